@@ -8,7 +8,7 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.cluster.client import MERGE_PATCH, Api, ApiError
 from hopsjobs.cluster.gate import WIDTH_ALONE, Gate, Priority
 from hopsjobs.cluster.resources import Resource
-from hopsjobs.cluster.store import Record, Store
+from hopsjobs.cluster.store import Store
 
 ItemT = TypeVar("ItemT")
 
@@ -41,16 +41,20 @@ class Writer:
         return self._cached(resource, made)
 
     async def write_status(
-        self, resource: Resource, record: Record, status: Manifest, priority: Priority = Priority.END
+        self, resource: Resource, metadata: Manifest, status: Manifest, priority: Priority = Priority.END
     ) -> None:
-        """Raises Stale unless the object is still at the record's version."""
-        identity = {"name": record.name, "uid": record.uid, "resourceVersion": str(record.version)}
-        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": identity, "status": status}
-        path = resource.path(record.namespace, record.name) + "/status"
+        """Raises Stale unless the object is still at the metadata's version.
+
+        The metadata must be whole. What it lacks stays on the object, but whoever applied that no longer owns it, and
+        their next server-side apply could not remove it.
+        """
+        namespace, name = metadata["namespace"], metadata["name"]
+        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "status": status}
+        path = resource.path(namespace, name) + "/status"
         try:
-            self._cached(resource, await self._send("PUT", path, record.namespace, priority, body))
+            self._cached(resource, await self._send("PUT", path, namespace, priority, body))
         except ApiError as error:
-            await self._catch_up(resource, record.namespace, record.name, error)
+            await self._catch_up(resource, namespace, name, error)
 
     async def patch(
         self,

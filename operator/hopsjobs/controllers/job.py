@@ -44,7 +44,7 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     if status.manifest() != stored:
         if not (flush or edited or status.conditions != before.conditions):
             return Next(flush_in=JOB_FLUSH_SECONDS)
-        await ctx.writer.write_status(JOBS, job, status.manifest())
+        await ctx.writer.write_status(JOBS, orjson.loads(job.metadata_json), status.manifest())
         if isinstance(compiled, InvalidInput) and status.conditions != before.conditions:
             ctx.warn(JOBS, job, "InvalidSpec", str(compiled))
 

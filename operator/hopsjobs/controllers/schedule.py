@@ -104,7 +104,7 @@ def _send_notices(ctx: Context, key: Key, situation: Situation, plan: Plan) -> N
 
 async def _store(ctx: Context, situation: Situation, plan: Plan, priority: Priority) -> Situation:
     schedule = situation.schedule
-    await ctx.writer.write_status(SCHEDULES, schedule, plan.status.manifest(), priority)
+    await ctx.writer.write_status(SCHEDULES, orjson.loads(schedule.metadata_json), plan.status.manifest(), priority)
     for skip in plan.skips:
         metrics.fires_skipped(schedule.namespace, skip.count)
         fires = f"{skip.count} fires from {format_time(skip.first)} to" if skip.count > 1 else "the fire at"

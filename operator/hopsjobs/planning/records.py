@@ -33,6 +33,7 @@ class ObjectRecord:
 
 @dataclass(slots=True)
 class JobRecord(ObjectRecord):
+    metadata_json: bytes
     spec_json: bytes
     status_json: bytes
     revision: str
@@ -44,6 +45,7 @@ class JobRecord(ObjectRecord):
 
 @dataclass(slots=True)
 class ScheduleRecord(ObjectRecord):
+    metadata_json: bytes
     spec_json: bytes
     status_json: bytes
     job: str
@@ -110,6 +112,7 @@ def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
     spec_json = _tight(canonical_spec(spec))
     return JobRecord(
         *_identity(body),
+        metadata_json=_tight(orjson.dumps(metadata)),
         spec_json=spec_json,
         status_json=_tight(orjson.dumps(body.get("status", {}))),
         revision=intern(names.revision_name(metadata["name"], metadata["uid"], spec_json)),
@@ -121,6 +124,7 @@ def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
 def schedule_record(body: Manifest, _: ScheduleRecord | None = None) -> ScheduleRecord:
     return ScheduleRecord(
         *_identity(body),
+        metadata_json=_tight(orjson.dumps(body["metadata"])),
         spec_json=_tight(canonical_spec(body["spec"])),
         status_json=_tight(orjson.dumps(body.get("status", {}))),
         job=intern(body["spec"]["jobName"]),

@@ -66,4 +66,4 @@ async def _tie_loose_ends(scope: Scope, body: Manifest) -> None:
         status.workspace = None
     status.triggers, status.observed_generation = [], scope.run.generation
     if status.manifest() != stored:
-        await scope.ctx.writer.write_status(RUNS, scope.run, status.manifest())
+        await scope.ctx.writer.write_status(RUNS, body["metadata"], status.manifest())

@@ -197,7 +197,8 @@ class _Pass:
                 self.unstored = True
                 return Next(plan.wake, flush_in=_PROGRESS_FLUSH_SECONDS)
             holds_up_work = status.revision and (plan.again or not self.stored.revision) and not status.ended
-            await ctx.writer.write_status(RUNS, record, manifest, Priority.START if holds_up_work else Priority.END)
+            priority = Priority.START if holds_up_work else Priority.END
+            await ctx.writer.write_status(RUNS, self.body["metadata"], manifest, priority)
             self.tracker.initial = None
             self._tell(status)
         if self.flush and not status.ended:

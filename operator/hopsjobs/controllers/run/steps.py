@@ -21,8 +21,9 @@ from hopsjobs.planning.run.inspection import inspected
 from hopsjobs.planning.run.pods import stop_mark
 
 DROP_FINALIZER: Manifest = {"$deleteFromPrimitiveList/finalizers": [names.RESULT_FINALIZER]}
-# Clearing managedFields spares the API server their upkeep, which is half of what this patch costs it.
-RELEASE: Manifest = {"metadata": DROP_FINALIZER | {"labels": {names.TRACKED_LABEL: None}, "managedFields": [{}]}}
+# Their upkeep is half of what a write to a pod costs the API server, and once they are cleared it stops for good.
+_CLEAR_MANAGED_FIELDS: Manifest = {"managedFields": [{}]}
+RELEASE: Manifest = {"metadata": DROP_FINALIZER | _CLEAR_MANAGED_FIELDS | {"labels": {names.TRACKED_LABEL: None}}}
 
 
 async def take_step(scope: Scope, definition: Definition | None, step: Step) -> None:
@@ -31,7 +32,7 @@ async def take_step(scope: Scope, definition: Definition | None, step: Step) -> 
         case Stop(attempt, reason, cause):
             # A passed deadline makes the kubelet stop the pod as a deletion would, but the pod and its logs stay.
             mark = {names.STOPPED_ANNOTATION: stop_mark(reason, ctx.now(), cause)}
-            metadata: Manifest = {"resourceVersion": str(attempt.version), "annotations": mark}
+            metadata = _CLEAR_MANAGED_FIELDS | {"resourceVersion": str(attempt.version), "annotations": mark}
             await _patch_pod(scope, attempt, {"metadata": metadata, "spec": {"activeDeadlineSeconds": 1}})
         case Delete(attempt):
             await ctx.writer.delete(PODS, namespace, attempt.name, attempt.uid)
