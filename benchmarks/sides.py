@@ -1,4 +1,4 @@
-"""The same work, said in the words of hopsjobs and of batch/v1. Both get the same pod."""
+"""The same work, said in the words of hopsjobs and of batch/v1. The peer's pod lacks only the `HOPS_*` variables."""
 
 import math
 import time

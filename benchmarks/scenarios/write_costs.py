@@ -56,6 +56,9 @@ def write_costs(trial):
     for peer in peers:
         peer["spec"]["managedBy"] = "hopsjobs.io/nobody"
     cost("create a batch/v1 Job", api.create, peers)
+    bare = pod | peers[0]["spec"]["template"]
+    pods = cost("create a pod without our variables", api.create, [copy_of(bare, count + n) for n in range(count)])
+    cost("the node's two writes to that", lambda made: node.succeed(node.start(made)), pods)
     return figures
 
 
