@@ -25,7 +25,8 @@ FIRING, FIRES, PERIOD = 20, 3, 5
 def fleet(trial):
     """Schedules, each with a Job of its own, that are not due, beside 20 that fire together."""
     firing = min(FIRING, trial.size // 5 + 1)
-    trial.create_all(objects.job(f"due-{number}") for number in range(firing))
+    # Nothing is old enough to prune in the rounds without the fleet, so nothing may be pruned in those with it.
+    trial.create_all(objects.job(f"due-{number}", history={"keepFinished": 1000}) for number in range(firing))
     trial.run_pods()
     alone = median(fire_delay(trial, firing) for _ in range(trial.rounds))
 
@@ -49,7 +50,7 @@ def fire_delay(trial, firing):
     first = math.ceil((time.time() + 3) / PERIOD) * PERIOD
     window = {"startTime": objects.timestamp(first - 1), "endTime": objects.timestamp(first + (FIRES - 1) * PERIOD)}
     spec = {"cron": f"0/{PERIOD} * * ? * *", "catchup": True} | window
-    with trial.sightings("Pod") as pods:
+    with trial.sightings("Pod", events=("ADDED",)) as pods:
         schedules = trial.create_all(objects.schedule(f"due-{n}-{first}", f"due-{n}", **spec) for n in range(firing))
         pods.wait(firing * FIRES)
     trial.settle(seconds=3)
@@ -72,7 +73,7 @@ def restart(trial):
 def first_moments(trial):
     """While a new leader takes its first look at everything."""
     meter, began = trial.meter(), time.time()
-    with trial.sightings("Pod") as pods:
+    with trial.sightings("Pod", events=("ADDED",)) as pods:
         trial.api.create(objects.run(f"early-{int(began)}", "due-0"))
         to_pod = pods.wait(1) - began
     trial.settle()
