@@ -122,10 +122,10 @@ class Sightings(Watch):
                 self.times.append(arrived)
                 self._changed.notify_all()
 
-    def wait(self, count):
-        """Returns the time of the `count`-th sighting. Fails when two minutes pass without any."""
+    def wait(self, count, patience=120):
+        """Returns the time of the `count`-th sighting. Fails when so many seconds pass without any."""
         while (seen := len(self.times)) < count:
-            self._api.wait(lambda: self._more_than(seen), f"{count} of {self._kind}, after {seen}", timeout=120)
+            self._api.wait(lambda: self._more_than(seen), f"{count} of {self._kind}, after {seen}", timeout=patience)
         return self.times[count - 1]
 
     def delays_since_fire(self):

@@ -51,7 +51,9 @@ def fanout(trial):
 
     meter, submitted = trial.meter(), time.time()
     trial.api.create(side.run("wide", count))
-    figures = {ALL_PODS: pods.wait(count) - submitted, "until its status is final, s": finals.wait(1) - submitted}
+    figures = {ALL_PODS: pods.wait(count) - submitted}
+    # The node is far behind by now, and there is nothing to see until it has ended every pod.
+    figures["until its status is final, s"] = finals.wait(1, patience=120 + count / 2) - submitted
     shares = meter.cpu_shares()
     trial.settle()
     assert len(pods.times) == count, f"{count} instances made {len(pods.times)} pods."
