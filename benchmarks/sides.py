@@ -13,7 +13,7 @@ class Hopsjobs:
     user = "operator"
     run_kind = "OnDemandRun"
 
-    def definitions(self, name, instances=1):
+    def compiled_jobs(self, name, instances=1):
         """What must exist before `run` or `schedule` of this name is created."""
         return [objects.job(name, instances=instances)]
 
@@ -38,7 +38,7 @@ class Batch:
     def __init__(self, pod_defaults):
         self._pod_spec = pod_defaults["spec"]
 
-    def definitions(self, name, instances=1):
+    def compiled_jobs(self, name, instances=1):
         return []
 
     def run(self, name, instances=1):

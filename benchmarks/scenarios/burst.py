@@ -32,7 +32,7 @@ def fire_once(trial, pod_seconds):
     names = [f"report-{number}" for number in range(count)]
     trial.settle()
     began = time.time()
-    trial.create_all(each for name in names for each in side.definitions(name))
+    trial.create_all(each for name in names for each in side.compiled_jobs(name))
     trial.settle()
     # The time must be written into the schedules, so guess how long they will take to create.
     fire = side.fire_time(time.time() + 4 + max(1.5 * (time.time() - began), count / 40))

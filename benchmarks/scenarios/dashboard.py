@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.scenario import Target, scenario
 from benchmarks.scenarios.fleet import create_with_status, ended_run
-from hopsjobs.graph.submission import run_manifest
+from hopsjobs.core.run.submission import run_manifest
 from tests.support import objects
 from tests.support.client import Client
 from tests.support.cluster import derive_kubeconfig

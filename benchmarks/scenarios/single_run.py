@@ -21,7 +21,7 @@ def latency(trial):
 def time_single_runs(trial, prefix, count):
     side = trial.side
     names = [f"{prefix}-{number}" for number in range(count + 1)]
-    trial.create_all(each for name in names for each in side.definitions(name))
+    trial.create_all(each for name in names for each in side.compiled_jobs(name))
     trial.run_pods(POD_SECONDS)
     pods, ends = trial.sightings("Pod"), trial.sightings("Pod", has_ended)
     finals = trial.sightings(side.run_kind, side.has_succeeded)
@@ -44,7 +44,7 @@ def time_single_runs(trial, prefix, count):
 def fanout(trial):
     """One run of many instances, beside an Indexed Job; pods exit as soon as they run."""
     side, count = trial.side, trial.size
-    trial.create_all(side.definitions("wide", count))
+    trial.create_all(side.compiled_jobs("wide", count))
     trial.run_pods()
     pods, finals = trial.sightings("Pod"), trial.sightings(side.run_kind, side.has_succeeded)
     trial.settle()

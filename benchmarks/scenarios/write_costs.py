@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.scenario import scenario
 from benchmarks.sides import Batch
-from hopsjobs.cluster.client import STRATEGIC_PATCH
-from hopsjobs.controllers.run.steps import RELEASE
+from hopsjobs.controller.kube.api_client import STRATEGIC_PATCH
+from hopsjobs.controller.run.steps import RELEASE
 from tests.support import objects
 from tests.support.client import Client
 from tests.support.hours import hourly

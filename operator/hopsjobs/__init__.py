@@ -7,10 +7,10 @@ The names are loaded on first use, so that the operator, the runner and `--help`
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hopsjobs.api.errors import InvalidInput
-    from hopsjobs.sdk.alerts import JobAlert
     from hopsjobs.sdk.errors import HopsJobsError, JobExecutionException, OperatorUnavailable, RestAPIError
     from hopsjobs.sdk.execution import Execution
     from hopsjobs.sdk.job import Job
+    from hopsjobs.sdk.job_alerts import JobAlert
     from hopsjobs.sdk.project import JobApi, Project, login
     from hopsjobs.sdk.schedules import JobSchedule
 
@@ -34,7 +34,7 @@ _HOMES = {
     "HopsJobsError": "sdk.errors",
     "InvalidInput": "api.errors",
     "Job": "sdk.job",
-    "JobAlert": "sdk.alerts",
+    "JobAlert": "sdk.job_alerts",
     "JobApi": "sdk.project",
     "JobExecutionException": "sdk.errors",
     "JobSchedule": "sdk.schedules",

@@ -6,7 +6,7 @@ import sys
 def main() -> int:
     command = sys.argv[1:2]
     if command in (["operator"], ["release-pods"]):
-        from hopsjobs.controllers.command import main as run_controllers
+        from hopsjobs.controller.main import main as run_controllers
 
         return run_controllers(command[0], sys.argv[2:])
     from hopsjobs.cli import main as run_cli

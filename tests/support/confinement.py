@@ -1,6 +1,6 @@
 """Manifests changed to suit a namespace at the restricted Pod Security level, with a read-only root."""
 
-from hopsjobs.graph.templates import overlay
+from hopsjobs.core.job.pod_templates import overlay
 from tests.support.client import manifests
 from tests.support.cluster import REPOSITORY
 

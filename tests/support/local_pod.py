@@ -7,8 +7,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from hopsjobs.manifests.order import PayloadSlice
-from hopsjobs.manifests.pod import build_pod
+from hopsjobs.core.pods.pod import build_pod
+from hopsjobs.core.pods.pod_request import PayloadSlice
 from hopsjobs.runner import report
 from tests.support.pod_orders import pod_order, run_context
 

@@ -3,10 +3,10 @@
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.settings import Settings
-from hopsjobs.graph.arguments import resolve_arguments
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.manifests.order import PodOrder, RunContext
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.pods.pod_request import PodRequest, RunContext
+from hopsjobs.core.run.arguments import resolve_arguments
 
 
 def run_context(job, run=None, settings=None, name="r", **claims):
@@ -18,4 +18,4 @@ def run_context(job, run=None, settings=None, name="r", **claims):
 
 def pod_order(context, node=-1, instance=0, **fields):
     chosen = compile_graph(compile_job(context.job, context.settings), context.spec).nodes[node]
-    return PodOrder(context, chosen, instance, chosen.instances, 1, **fields)
+    return PodRequest(context, chosen, instance, chosen.instances, 1, **fields)

@@ -6,15 +6,13 @@ from datetime import UTC, datetime, timedelta
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus, State
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.progress import task_statuses
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.planning.run.actions import Collect, Confirm, Stop
-from hopsjobs.planning.run.attempts import OUTCOME_OF_STOP, Attempt, Outcome, lost
-from hopsjobs.planning.run.intent import Intent
-from hopsjobs.planning.run.plan import plan_run
-from hopsjobs.planning.run.rebase import rebase
-from hopsjobs.planning.run.situation import Situation
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, Attempt, AttemptResult, lost
+from hopsjobs.core.run.plan import Collect, Confirm, Intent, PlanInput, Stop
+from hopsjobs.core.run.planner import plan_run
+from hopsjobs.core.run.progress import task_statuses
+from hopsjobs.core.run.repair import rebase
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 
@@ -54,7 +52,7 @@ class RunWorld:
             if pod.name not in self.released:
                 attempts.setdefault(pod.node_id, {})[pod.name] = pod
         return plan_run(
-            Situation(self.graph, self.job.spec, self.spec, self.status, attempts, self.now, self.intent, focus=focus)
+            PlanInput(self.graph, self.job.spec, self.spec, self.status, attempts, self.now, self.intent, focus=focus)
         )
 
     def step(self, crash_after=None):
@@ -76,12 +74,12 @@ class RunWorld:
     def start(self, pod):
         self.pods[pod.name] = replace(self.pods[pod.name], started_at=self.now)
 
-    def end(self, pod, outcome=Outcome.SUCCEEDED, **details):
+    def end(self, pod, outcome=AttemptResult.SUCCEEDED, **details):
         pod = self.pods[pod.name]
         outcome = OUTCOME_OF_STOP.get(pod.stop_reason, outcome)
         self.pods[pod.name] = replace(pod, over=True, outcome=outcome, started_at=pod.started_at or self.now, **details)
 
-    def finish(self, outcome_of=lambda pod: Outcome.SUCCEEDED):
+    def finish(self, outcome_of=lambda pod: AttemptResult.SUCCEEDED):
         """Runs it to its end, with time passing whenever nothing else can."""
         while not (plan := self.settle()).status.ended:
             if not self.live():

@@ -7,11 +7,11 @@ from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import format_time, parse_time
-from hopsjobs.graph.submission import run_manifest
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.planning.records import run_record, schedule_record
-from hopsjobs.planning.run.start import backfill_inputs
-from hopsjobs.planning.schedule.plan import Situation, plan_schedule
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.records import run_record, schedule_record
+from hopsjobs.core.run.startup import backfill_inputs
+from hopsjobs.core.run.submission import run_manifest
+from hopsjobs.core.schedule.schedule_planner import SchedulePlanInput, plan_schedule
 
 MIDNIGHT = parse_time("2026-06-01")
 
@@ -67,7 +67,9 @@ class World:
         runs = [run_record(run) for name, run in self.runs.items() if name not in self.noted]
         runs = [run for run in runs if run.schedule == self.name]
         active = [run_record(run) for run in (*self.active, *self.parents)]
-        plan = self.plan = plan_schedule(Situation(schedule, self.status, self.job, runs, active, self.now, True))
+        plan = self.plan = plan_schedule(
+            SchedulePlanInput(schedule, self.status, self.job, runs, active, self.now, True)
+        )
         if plan.urgent or (flush and crash_after is None):
             self.stored = plan.status.manifest()
             self.skips += plan.skips

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hopsjobs.api.status import Notice
-from hopsjobs.notify.alertmanager import Courier, Subject
+from hopsjobs.controller.notify.alertmanager import AlertSender, Subject
 from tests.support.alertmanager import UNKNOWN_ADDRESS, Alertmanager, Inbox
 from tests.support.api import wait_until
 
@@ -20,11 +20,11 @@ def notice(name, **fields):
     return Notice(id=name, status="failed", at=LAST_WEEK, **({"receiver": "data-team"} | fields))
 
 
-def carry(courier, until):
+def carry(alert_sender, until):
     """Runs the courier until the condition holds."""
 
     async def carrying():
-        task = asyncio.create_task(courier.run())
+        task = asyncio.create_task(alert_sender.run())
         await asyncio.to_thread(wait_until, lambda: task.done() or until(), "the courier")
         assert not task.done(), task.exception()
         task.cancel()
@@ -34,10 +34,10 @@ def carry(courier, until):
 
 
 def deliver(url, subject, notices):
-    courier = Courier(url)
-    courier.submit(subject, notices, lambda: None)
-    carry(courier, lambda: len(courier.delivered(subject.uid)) == len(notices))
-    return courier
+    alert_sender = AlertSender(url)
+    alert_sender.submit(subject, notices, lambda: None)
+    carry(alert_sender, lambda: len(alert_sender.delivered(subject.uid)) == len(notices))
+    return alert_sender
 
 
 @pytest.fixture
@@ -55,51 +55,51 @@ def test_the_url_is_read_as_people_type_it(inbox, typed):
 @pytest.mark.parametrize("status", [503, 401, 404, 302])
 def test_nothing_counts_as_delivered_until_the_answer_is_200(inbox, status):
     inbox.answer = lambda _: status if inbox.turned_away < 2 else 200
-    courier, wakes = Courier(inbox.url), []
-    courier.submit(RUN, [notice("a")], lambda: wakes.append(len(inbox.posts)))
-    carry(courier, lambda: wakes)
+    alert_sender, wakes = AlertSender(inbox.url), []
+    alert_sender.submit(RUN, [notice("a")], lambda: wakes.append(len(inbox.posts)))
+    carry(alert_sender, lambda: wakes)
     assert wakes == [1]
-    assert courier.delivered(RUN.uid) == {"a"}
+    assert alert_sender.delivered(RUN.uid) == {"a"}
 
 
 def test_a_refused_notice_blocks_no_others_and_is_not_ticked_off(inbox):
     inbox.answer = lambda alerts: 400 if any(each["labels"]["event"] == "uid-1/3" for each in alerts) else 200
-    courier = Courier(inbox.url)
-    courier.submit(RUN, [notice(str(number)) for number in range(6)], lambda: None)
-    courier.submit(OTHER, [notice("a")], lambda: None)
-    carry(courier, lambda: courier.delivered(OTHER.uid))
-    assert courier.delivered(RUN.uid) == set("01245")
+    alert_sender = AlertSender(inbox.url)
+    alert_sender.submit(RUN, [notice(str(number)) for number in range(6)], lambda: None)
+    alert_sender.submit(OTHER, [notice("a")], lambda: None)
+    carry(alert_sender, lambda: alert_sender.delivered(OTHER.uid))
+    assert alert_sender.delivered(RUN.uid) == set("01245")
 
 
 def test_a_full_outbox_goes_in_batches_and_takes_turns_with_others(inbox):
-    courier = Courier(inbox.url)
-    courier.submit(RUN, [notice(str(number)) for number in range(200)], lambda: None)
-    courier.submit(OTHER, [notice("a")], lambda: None)
-    carry(courier, lambda: len(courier.delivered(RUN.uid)) == 200)
+    alert_sender = AlertSender(inbox.url)
+    alert_sender.submit(RUN, [notice(str(number)) for number in range(200)], lambda: None)
+    alert_sender.submit(OTHER, [notice("a")], lambda: None)
+    carry(alert_sender, lambda: len(alert_sender.delivered(RUN.uid)) == 200)
     assert [len(alerts) for _, alerts in inbox.posts] == [64, 64, 64, 9]
     assert inbox.posts[1][1][0]["labels"]["schedule"] == "hourly"
 
 
 def test_a_notice_is_sent_once_however_often_it_is_submitted_and_forgotten_once_ticked_off(inbox):
-    courier = Courier(inbox.url)
+    alert_sender = AlertSender(inbox.url)
     outboxes = iter([[notice("a"), notice("b")], [notice("b"), notice("c")]])
 
     def reconcile():
         if outbox := next(outboxes, None):
-            courier.submit(RUN, outbox, reconcile)
+            alert_sender.submit(RUN, outbox, reconcile)
 
-    courier.submit(RUN, [notice("a")], reconcile)
-    carry(courier, lambda: "c" in courier.delivered(RUN.uid))
+    alert_sender.submit(RUN, [notice("a")], reconcile)
+    carry(alert_sender, lambda: "c" in alert_sender.delivered(RUN.uid))
     assert [alert["labels"]["event"] for alert in inbox.alerts()] == ["uid-1/a", "uid-1/b", "uid-1/c"]
-    assert courier.delivered(RUN.uid) == {"b", "c"}
+    assert alert_sender.delivered(RUN.uid) == {"b", "c"}
 
 
 def test_a_url_that_is_none_is_named_in_the_log_without_its_password(caplog):
-    courier = Courier("http://user:secret@127.0.0.1:port")
-    courier.submit(RUN, [notice("a")], lambda: None)
-    carry(courier, lambda: "alertmanagerUrl" in caplog.text)
+    alert_sender = AlertSender("http://user:secret@127.0.0.1:port")
+    alert_sender.submit(RUN, [notice("a")], lambda: None)
+    carry(alert_sender, lambda: "alertmanagerUrl" in caplog.text)
     assert "secret" not in caplog.text
-    assert len(courier.waiting()) == 1
+    assert len(alert_sender.waiting()) == 1
 
 
 @pytest.mark.slow

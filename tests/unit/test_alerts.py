@@ -6,7 +6,7 @@ import pytest
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run_status import RunStatus, TaskStatus
-from hopsjobs.planning.alerts import long_running, missed_notices, run_notices, wants_alertmanager
+from hopsjobs.core.alerts import long_running, missed_notices, run_notices, wants_alertmanager
 from tests.support.objects import job, task
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)

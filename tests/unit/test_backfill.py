@@ -6,8 +6,8 @@ import pytest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.schedule import Coverage, ScheduleSpec
 from hopsjobs.api.times import parse_time
-from hopsjobs.cron.coverage import MAX_PIECES, Ledger, Outcome
-from hopsjobs.graph.backfill import covered, expand_backfill, latest_end, window_of
+from hopsjobs.core.schedule.backfill import covered, expand_backfill, latest_end, window_of
+from hopsjobs.core.schedule.coverage import MAX_PIECES, CoverageMap, IntervalResult
 
 
 def at(hour):
@@ -75,28 +75,30 @@ def test_a_backfill_that_cannot_work_is_refused_before_anything_runs(schedule, s
         expand_backfill(schedule, at(start), at(end))
 
 
-def by_hour(ledger):
-    return {h: piece.outcome for piece in ledger.pieces for h in range(1000) if piece.start <= at(h) < piece.end}
+def by_hour(coverage_map):
+    return {h: piece.outcome for piece in coverage_map.pieces for h in range(1000) if piece.start <= at(h) < piece.end}
 
 
 def test_coverage_holds_the_best_result_of_each_interval_whatever_the_order():
     chance = random.Random(3)
     for _ in range(30):
-        ledger, best = Ledger(), {}
+        coverage_map, best = CoverageMap(), {}
         for _ in range(12):
-            start, length, outcome = chance.randrange(30), chance.randint(1, 5), chance.choice(list(Outcome))
-            ledger.record(at(start), at(start + length), outcome)
-            ledger = Ledger.of(ledger.coverage())
+            start, length, outcome = chance.randrange(30), chance.randint(1, 5), chance.choice(list(IntervalResult))
+            coverage_map.record(at(start), at(start + length), outcome)
+            coverage_map = CoverageMap.of(coverage_map.coverage())
             best |= {hour: max(outcome, best.get(hour, 0)) for hour in range(start, start + length)}
-        assert by_hour(ledger) == best
+        assert by_hour(coverage_map) == best
 
 
 def test_coverage_stays_small_by_forgetting_old_successes_and_never_a_failure():
-    ledger = Ledger()
+    coverage_map = CoverageMap()
     for hour in range(400):
-        ledger.record(at(hour), at(hour + 1), Outcome.FAILED if hour % 2 else Outcome.SUCCEEDED)
-    coverage = ledger.coverage()
+        coverage_map.record(at(hour), at(hour + 1), IntervalResult.FAILED if hour % 2 else IntervalResult.SUCCEEDED)
+    coverage = coverage_map.coverage()
     assert len(coverage.gaps) <= MAX_PIECES // 2 + 1
     assert (coverage.from_, coverage.through, coverage.gaps[0].reason) == (at(0), at(400), "Unknown")
-    claimed = [hour for hour, outcome in by_hour(Ledger.of(coverage)).items() if outcome is Outcome.SUCCEEDED]
+    claimed = [
+        hour for hour, outcome in by_hour(CoverageMap.of(coverage)).items() if outcome is IntervalResult.SUCCEEDED
+    ]
     assert claimed == [0, *range(202, 400, 2)]

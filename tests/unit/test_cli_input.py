@@ -16,10 +16,10 @@ from hopsjobs.cli.commands import COMMANDS
 from hopsjobs.cli.files import read_text
 from hopsjobs.cli.parsing import parse
 from hopsjobs.cli.payloads import payload_of
-from hopsjobs.cli.running import run_spec
+from hopsjobs.cli.run_commands import run_spec
+from hopsjobs.cli.schedule_commands import timeline_cells
 from hopsjobs.cli.statements import Statement, parse_statements
-from hopsjobs.cli.timeline import timeline_cells
-from hopsjobs.sdk.progress import ProgressDisplay
+from hopsjobs.sdk.progress_line import ProgressDisplay
 from tests.support.cli import hops, refusal
 
 quickly = settings(derandomize=True, deadline=None, max_examples=200, database=None)

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from hopsjobs.cluster.client import ApiError
-from hopsjobs.cluster.gate import Gate
-from hopsjobs.cluster.lease import Lease, NotLeading
-from hopsjobs.cluster.queue import Key, Next, WorkQueue
-from hopsjobs.cluster.resources import RUNS
-from hopsjobs.cluster.store import Store
-from hopsjobs.cluster.writer import Writer, each
+from hopsjobs.api.kinds import RUNS
+from hopsjobs.controller.kube.api_client import ApiError
+from hopsjobs.controller.kube.lease import Lease, NotLeading
+from hopsjobs.controller.kube.store import Store
+from hopsjobs.controller.kube.work_queue import Key, Next, WorkQueue
+from hopsjobs.controller.kube.write_limiter import WriteLimiter
+from hopsjobs.controller.kube.writer import Writer, each
 
 
 def body(name, version, uid=None):
@@ -67,7 +67,7 @@ def test_requests_for_one_object_merge_and_a_failing_one_does_not_hold_up_anothe
                 done.set()
             return Next(flush_in=None if flush else 0)
 
-        queue = WorkQueue(Gate(), reconcile)
+        queue = WorkQueue(WriteLimiter(), reconcile)
         for name in ("broken", "fine", "fine", "fine"):
             queue.add(Key("Run", "ns", name))
         running = asyncio.create_task(queue.run())
@@ -94,7 +94,7 @@ def test_what_was_put_off_comes_once_in_its_order_and_lets_new_work_pass():
                 done.set()
             return Next()
 
-        queue = WorkQueue(Gate(), reconcile)
+        queue = WorkQueue(WriteLimiter(), reconcile)
         for key in (*jobs, old):
             queue.add(key)
         queue.put_off(reversed(jobs))
@@ -119,14 +119,14 @@ def test_after_an_unclear_answer_to_a_create_the_object_is_read(status):
         return body("a", 3)
 
     store = new_store()
-    writer = Writer(SimpleNamespace(send=send, get=get), Gate(), [store], lambda: None)
+    writer = Writer(SimpleNamespace(send=send, get=get), WriteLimiter(), [store], lambda: None)
     asyncio.run(writer.create(RUNS, "ns", body("a", 0)))
     assert contents(store) == {"a": 3}
 
 
 def test_nothing_is_sent_without_the_lease():
     sent = []
-    writer = Writer(SimpleNamespace(send=sent.append), Gate(), [], Lease(None, "ns", "lease", "me", 15).check)
+    writer = Writer(SimpleNamespace(send=sent.append), WriteLimiter(), [], Lease(None, "ns", "lease", "me", 15).check)
     with pytest.raises(NotLeading):
         asyncio.run(writer.create(RUNS, "ns", body("a", 0)))
     assert not sent

@@ -11,11 +11,11 @@ from hopsjobs.api.indexes import IndexSet
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.settings import Settings
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.parameters import canonical
-from hopsjobs.graph.payload import output_records, split_records
-from hopsjobs.graph.sizing import container_resources
-from hopsjobs.graph.tasks import compile_job
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.job.parameters import canonical
+from hopsjobs.core.job.resources import container_resources
+from hopsjobs.core.payload import output_records, split_records
 
 SETTINGS = Settings()
 

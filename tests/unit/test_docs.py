@@ -11,8 +11,8 @@ from hopsjobs.api.errors import parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.graph.timetable import Timetable
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.schedule.timetable import Timetable
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,9 +11,9 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.job import Parameter
 from hopsjobs.api.run import Range
 from hopsjobs.api.times import format_time, parse_time, parse_zone
-from hopsjobs.graph.parameters import canonical
-from hopsjobs.graph.payload import split_records
-from hopsjobs.graph.ranges import expand_ranges
+from hopsjobs.core.job.parameters import canonical
+from hopsjobs.core.payload import split_records
+from hopsjobs.core.run.ranges import expand_ranges
 
 NOISE = [*"0123456789" * 3, *"-+:., TZPeE_/\n\0é٣", "", "", "99", "9999", "0000", "24", "60", "e400"]
 RANGES = {

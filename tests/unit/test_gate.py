@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hopsjobs.cluster.gate import Gate, Priority
+from hopsjobs.controller.kube.write_limiter import Priority, WriteLimiter
 
 START, END, BOOKKEEPING = Priority
 
@@ -44,8 +44,8 @@ class Traffic:
 @pytest.fixture
 def play(monkeypatch):
     clock = SimpleNamespace(now=100.0)
-    monkeypatch.setattr("hopsjobs.cluster.gate.time", SimpleNamespace(monotonic=lambda: clock.now))
-    return lambda scenario, **options: asyncio.run(scenario(Traffic(Gate(**options), clock)))
+    monkeypatch.setattr("hopsjobs.controller.kube.write_limiter.time", SimpleNamespace(monotonic=lambda: clock.now))
+    return lambda scenario, **options: asyncio.run(scenario(Traffic(WriteLimiter(**options), clock)))
 
 
 def test_starts_go_before_ends_within_a_namespace_and_namespaces_take_turns(play):

@@ -10,14 +10,14 @@ from hopsjobs.api.job import JobSpec, Parameter
 from hopsjobs.api.run import Range, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.settings import Settings
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.job.parameters import canonical
+from hopsjobs.core.payload import split_records
+from hopsjobs.core.pods.inputs import in_parts
+from hopsjobs.core.run.ranges import expand_ranges
+from hopsjobs.core.schedule.backfill import expand_backfill
 from hopsjobs.cron import parse_cron
-from hopsjobs.graph.backfill import expand_backfill
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.parameters import canonical
-from hopsjobs.graph.payload import split_records
-from hopsjobs.graph.ranges import expand_ranges
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.manifests.inputs import in_parts
 
 MIB = 2**20
 MEMORY_CAP = 64 * MIB

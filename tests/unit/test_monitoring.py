@@ -8,7 +8,7 @@ import pytest
 import yaml
 from prometheus_client import generate_latest
 
-from hopsjobs.notify import metrics
+from hopsjobs.controller.notify import metrics
 from tests.support.alertmanager import promtool
 from tests.support.cluster import REPOSITORY
 from tests.unit.test_chart import objects_of, of_kind, template

@@ -7,11 +7,11 @@ import re
 import pytest
 
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.graph.work import requirements
-from hopsjobs.manifests.claim import claim_manifest
-from hopsjobs.manifests.order import PayloadSlice
-from hopsjobs.manifests.pod import build_pod
-from hopsjobs.manifests.service import app_url, service_manifest
+from hopsjobs.core.job.task_work import requirements
+from hopsjobs.core.pods.claim import claim_manifest
+from hopsjobs.core.pods.pod import build_pod
+from hopsjobs.core.pods.pod_request import PayloadSlice
+from hopsjobs.core.pods.service import app_url, service_manifest
 from tests.support.objects import env
 from tests.support.pod_orders import pod_order, run_context
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from hopsjobs.planning.run.attempts import Outcome
-from hopsjobs.planning.run.inspection import inspected
-from hopsjobs.planning.run.pods import pod_record
+from hopsjobs.core.run.attempts import AttemptResult
+from hopsjobs.core.run.pod_outcomes import inspected, pod_record
 from tests.unit.run_world import START
 
 
@@ -42,46 +41,46 @@ RUNNING = {"running": {"startedAt": at(1)}}
 UNKNOWN = {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown", "startedAt": None}}
 INIT_FAILED = [{"name": "fetch", "state": exited(2)}]
 CASES = {
-    "exit 0": (pod("Succeeded", exited(0)), Outcome.SUCCEEDED),
+    "exit 0": (pod("Succeeded", exited(0)), AttemptResult.SUCCEEDED),
     "deleted after its end": (
         pod("Succeeded", exited(0), metadata=deleted(30, 0), observedGeneration=1),
-        Outcome.SUCCEEDED,
+        AttemptResult.SUCCEEDED,
     ),
-    "evicted after its end": (pod("Succeeded", exited(0), conditions=disrupted(30)), Outcome.SUCCEEDED),
-    "exit 0 on a preemption": (pod("Succeeded", exited(0), conditions=disrupted(9)), Outcome.DISRUPTED),
-    "exit 0 in the grace period": (pod("Succeeded", exited(0), metadata=deleted(39, 30)), Outcome.DISRUPTED),
+    "evicted after its end": (pod("Succeeded", exited(0), conditions=disrupted(30)), AttemptResult.SUCCEEDED),
+    "exit 0 on a preemption": (pod("Succeeded", exited(0), conditions=disrupted(9)), AttemptResult.DISRUPTED),
+    "exit 0 in the grace period": (pod("Succeeded", exited(0), metadata=deleted(39, 30)), AttemptResult.DISRUPTED),
     "exit 0 on a deletion that the kubelet completed": (
         pod("Succeeded", exited(0), metadata=deleted(11, 0, 3), observedGeneration=3),
-        Outcome.DISRUPTED,
+        AttemptResult.DISRUPTED,
     ),
-    "exit 0 under node pressure": (pod("Failed", exited(0), reason="Evicted"), Outcome.DISRUPTED),
-    "evicted with no container status": (pod("Failed", reason="Evicted"), Outcome.DISRUPTED),
-    "refused by the kubelet": (pod("Failed", reason="OutOfcpu"), Outcome.NEVER_STARTED),
-    "deleted before it had a node": (pod("Pending", host=None, metadata=deleted(5, 0)), Outcome.NEVER_STARTED),
-    "deleted while pulling": (pod("Failed", UNKNOWN, metadata=deleted(5, 0)), Outcome.NEVER_STARTED),
+    "exit 0 under node pressure": (pod("Failed", exited(0), reason="Evicted"), AttemptResult.DISRUPTED),
+    "evicted with no container status": (pod("Failed", reason="Evicted"), AttemptResult.DISRUPTED),
+    "refused by the kubelet": (pod("Failed", reason="OutOfcpu"), AttemptResult.NEVER_STARTED),
+    "deleted before it had a node": (pod("Pending", host=None, metadata=deleted(5, 0)), AttemptResult.NEVER_STARTED),
+    "deleted while pulling": (pod("Failed", UNKNOWN, metadata=deleted(5, 0)), AttemptResult.NEVER_STARTED),
     "deleted with its container lost": (
         pod("Failed", UNKNOWN, metadata=deleted(5, 0), container={"lastState": UNKNOWN}),
-        Outcome.DISRUPTED,
+        AttemptResult.DISRUPTED,
     ),
     "exit 0 on our drain, whatever the clocks say": (
         pod("Failed", exited(0), metadata=stopped("Drain"), reason="DeadlineExceeded"),
-        Outcome.DRAINED,
+        AttemptResult.DRAINED,
     ),
     "exit 0 on our timeout": (
         pod("Failed", exited(0), metadata=stopped("Timeout"), reason="DeadlineExceeded"),
-        Outcome.TIMED_OUT,
+        AttemptResult.TIMED_OUT,
     ),
     "exit 0 before we stopped its proxy": (
         pod("Failed", exited(0), metadata=stopped("Sidecar"), reason="DeadlineExceeded"),
-        Outcome.SUCCEEDED,
+        AttemptResult.SUCCEEDED,
     ),
-    "its own activeDeadlineSeconds": (pod("Failed", exited(143), reason="DeadlineExceeded"), Outcome.TIMED_OUT),
-    "a command that does not exist": (pod("Failed", exited(128, reason="StartError")), Outcome.SETUP_FAILED),
+    "its own activeDeadlineSeconds": (pod("Failed", exited(143), reason="DeadlineExceeded"), AttemptResult.TIMED_OUT),
+    "a command that does not exist": (pod("Failed", exited(128, reason="StartError")), AttemptResult.SETUP_FAILED),
     "a failed init container": (
         pod("Failed", {"waiting": {}}, initContainerStatuses=INIT_FAILED),
-        Outcome.SETUP_FAILED,
+        AttemptResult.SETUP_FAILED,
     ),
-    "exit 1": (pod("Failed", exited(1)), Outcome.FAILED),
+    "exit 1": (pod("Failed", exited(1)), AttemptResult.FAILED),
 }
 
 
@@ -94,7 +93,8 @@ def test_the_outcome_of_a_pod_that_is_first_seen_at_its_end(body, outcome):
 def test_a_deletion_that_was_seen_while_it_ran_counts_whatever_the_timestamps_become():
     earlier = pod_record(pod("Running", RUNNING, metadata=deleted(39, 30)))
     assert (
-        pod_record(pod("Succeeded", exited(0), metadata=deleted(11, 0)), earlier).attempt.outcome is Outcome.DISRUPTED
+        pod_record(pod("Succeeded", exited(0), metadata=deleted(11, 0)), earlier).attempt.outcome
+        is AttemptResult.DISRUPTED
     )
 
 

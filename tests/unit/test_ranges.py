@@ -3,7 +3,7 @@ import pytest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.job import Parameter
 from hopsjobs.api.run import Range
-from hopsjobs.graph.ranges import expand_ranges
+from hopsjobs.core.run.ranges import expand_ranges
 
 DECLARED = [Parameter(name=kind, type=kind) for kind in ("string", "integer", "number", "date", "datetime")]
 

@@ -5,12 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from hopsjobs.planning.run.actions import Stop
-from hopsjobs.planning.run.attempts import Outcome, StopReason
-from hopsjobs.planning.run.intent import Course, Intent
+from hopsjobs.core.run.attempts import AttemptResult, StopReason
+from hopsjobs.core.run.plan import DesiredState, Intent, Stop
 from tests.unit.run_world import START, RunWorld
 
-OK, BAD = Outcome.SUCCEEDED, Outcome.FAILED
+OK, BAD = AttemptResult.SUCCEEDED, AttemptResult.FAILED
 
 
 def failing(*keys):
@@ -49,11 +48,11 @@ def test_a_task_whose_dependencies_are_all_excluded_is_excluded():
         ({}, BAD, 1, "FAILED"),
         ({"maxRetries": 2}, BAD, 3, "FAILED"),
         ({"maxRetries": 2, "noRetryExitCodes": [7]}, BAD, 1, "FAILED"),
-        ({"maxRetries": 2}, Outcome.TIMED_OUT, 1, "FAILED"),
-        ({"maxRetries": 2, "retryOnTimeout": True}, Outcome.TIMED_OUT, 3, "FAILED"),
-        ({"maxRetries": 1}, Outcome.SETUP_FAILED, 2, "INITIALIZATION_FAILED"),
-        ({}, Outcome.DISRUPTED, 1, "FRAMEWORK_FAILURE"),
-        ({"maxDisruptions": 2, "maxRetries": 1}, Outcome.DISRUPTED, 4, "FRAMEWORK_FAILURE"),
+        ({"maxRetries": 2}, AttemptResult.TIMED_OUT, 1, "FAILED"),
+        ({"maxRetries": 2, "retryOnTimeout": True}, AttemptResult.TIMED_OUT, 3, "FAILED"),
+        ({"maxRetries": 1}, AttemptResult.SETUP_FAILED, 2, "INITIALIZATION_FAILED"),
+        ({}, AttemptResult.DISRUPTED, 1, "FRAMEWORK_FAILURE"),
+        ({"maxDisruptions": 2, "maxRetries": 1}, AttemptResult.DISRUPTED, 4, "FRAMEWORK_FAILURE"),
         ({"maxDisruptions": 2}, BAD, 1, "FAILED"),
     ],
 )
@@ -64,7 +63,7 @@ def test_budgets(job, outcome, attempts, state):
     assert (len(world.launched), world.status.state) == (attempts, state)
 
 
-@pytest.mark.parametrize(("job", "outcome"), [({"maxRetries": -1}, BAD), ({}, Outcome.NEVER_STARTED)])
+@pytest.mark.parametrize(("job", "outcome"), [({"maxRetries": -1}, BAD), ({}, AttemptResult.NEVER_STARTED)])
 def test_endless_retries_back_off_so_that_they_cannot_spin(job, outcome):
     world = RunWorld(job)
     assert world.finish(lambda pod: outcome if pod.number < 30 else OK).state == "FINISHED"
@@ -117,7 +116,7 @@ def test_a_pod_on_an_unreachable_node_is_named_and_given_up_after_a_margin():
 
 
 def test_a_setup_failure_starts_no_more_instances_but_a_failure_does():
-    for outcome, launched in ((Outcome.SETUP_FAILED, 1), (BAD, 5)):
+    for outcome, launched in ((AttemptResult.SETUP_FAILED, 1), (BAD, 5)):
         world = RunWorld({"instances": 5, "parallelism": 1})
         world.finish(lambda pod, outcome=outcome: outcome)
         assert len(world.launched) == launched
@@ -150,7 +149,7 @@ def test_what_is_up_to_date_is_skipped_and_a_rebuild_flows_downstream(run, stale
 
 def test_time_spent_suspended_does_not_count_against_the_run_timeout():
     world = RunWorld({"runTimeoutSeconds": 60})
-    world.intent = Intent(Course.PAUSE)
+    world.intent = Intent(DesiredState.PAUSE)
     world.settle()
     world.now += timedelta(days=1)
     world.intent = Intent()
@@ -160,7 +159,7 @@ def test_time_spent_suspended_does_not_count_against_the_run_timeout():
 def test_on_a_quick_resume_no_new_pod_starts_while_an_old_one_is_stopping():
     world = RunWorld({"tasks": [{"key": "a"}, {"key": "b"}]})
     world.settle()
-    world.intent = Intent(Course.PAUSE)
+    world.intent = Intent(DesiredState.PAUSE)
     world.settle()
     world.intent = Intent()
     world.end(world.live()[0])

@@ -5,13 +5,18 @@ from datetime import timedelta
 
 import pytest
 
-from hopsjobs.graph.nodes import NodeKind
-from hopsjobs.planning.run.attempts import Outcome
-from hopsjobs.planning.run.intent import Course, Intent
+from hopsjobs.core.job.graph import NodeKind
+from hopsjobs.core.run.attempts import AttemptResult
+from hopsjobs.core.run.plan import DesiredState, Intent
 from tests.unit.run_world import RunWorld
 
 RULES = ["AllSuccess"] * 4 + ["AtLeastOneSuccess", "NoneFailed", "AllDone", "AtLeastOneFailed", "AllFailed"]
-OUTCOMES = [Outcome.SUCCEEDED] * 12 + [Outcome.FAILED, Outcome.DISRUPTED, Outcome.NEVER_STARTED, Outcome.TIMED_OUT]
+OUTCOMES = [AttemptResult.SUCCEEDED] * 12 + [
+    AttemptResult.FAILED,
+    AttemptResult.DISRUPTED,
+    AttemptResult.NEVER_STARTED,
+    AttemptResult.TIMED_OUT,
+]
 
 
 def random_job(rng):
@@ -40,14 +45,16 @@ def succeeded(world, node):
     """From the pods alone."""
     if node.probe is not None and succeeded(world, world.graph.nodes[node.probe]):
         return True
-    return len({pod.instance for pod in pods_of(world, node) if pod.outcome is Outcome.SUCCEEDED}) == node.instances
+    return (
+        len({pod.instance for pod in pods_of(world, node) if pod.outcome is AttemptResult.SUCCEEDED}) == node.instances
+    )
 
 
 def check_launch(world, launch, restarted):
     node, nodes = launch.node, world.graph.nodes
     own = [pod for pod in pods_of(world, node) if pod.instance == launch.instance]
     assert all(pod.over and pod.number < launch.number for pod in own), "an instance has two pods at once"
-    assert restarted or not any(pod.outcome is Outcome.SUCCEEDED for pod in own), "a finished instance runs again"
+    assert restarted or not any(pod.outcome is AttemptResult.SUCCEEDED for pod in own), "a finished instance runs again"
     assert sum(not pod.over for pod in pods_of(world, node)) < node.task.parallelism
     assert all(pod.over for position in node.waits_for for pod in pods_of(world, nodes[position]))
     planned = world.last_plan_states()
@@ -64,10 +71,12 @@ def test_every_run_ends_no_task_starts_early_and_no_attempt_runs_twice(seed):
     restarted = False
     world.on_launch = lambda launch: check_launch(world, launch, restarted)
     for _ in range(5000):
-        if world.intent.course is not Course.STOP and rng.random() < 0.02:
-            world.intent = rng.choices([Intent(Course.PAUSE), Intent(restart=True), Intent(Course.STOP)], [4, 2, 1])[0]
+        if world.intent.desired is not DesiredState.STOP and rng.random() < 0.02:
+            world.intent = rng.choices(
+                [Intent(DesiredState.PAUSE), Intent(restart=True), Intent(DesiredState.STOP)], [4, 2, 1]
+            )[0]
             restarted |= world.intent.restart
-        elif world.intent.course is Course.PAUSE and rng.random() < 0.3:
+        elif world.intent.desired is DesiredState.PAUSE and rng.random() < 0.3:
             world.intent = Intent()
         world.step(crash_after=rng.randrange(4) if rng.random() < 0.4 else None)
         if world.status.ended:

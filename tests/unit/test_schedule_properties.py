@@ -8,8 +8,8 @@ import pytest
 
 from hopsjobs.api import names
 from hopsjobs.api.times import parse_time
+from hopsjobs.core.schedule.coverage import CoverageMap
 from hopsjobs.cron import parse_cron
-from hopsjobs.cron.coverage import Ledger
 from tests.unit.schedule_world import World
 
 BEFORE_A_CLOCK_CHANGE = [
@@ -54,7 +54,7 @@ def successes(world):
 
 
 def claims(world):
-    return [(piece.start, piece.end) for piece in Ledger.of(world.status.coverage).successes()]
+    return [(piece.start, piece.end) for piece in CoverageMap.of(world.status.coverage).successes()]
 
 
 def live(world, chance, edit):

@@ -12,19 +12,19 @@ from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.schedule import Coverage, ScheduleSpec
 from hopsjobs.api.times import format_time, parse_time
-from hopsjobs.cron.coverage import Ledger, Outcome
-from hopsjobs.graph.backfill import expand_backfill
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.graph.timetable import Timetable
-from hopsjobs.sdk.logs import Attempt
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.schedule.backfill import expand_backfill
+from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
+from hopsjobs.core.schedule.timetable import Timetable
+from hopsjobs.sdk.pod_logs import Attempt
 from hopsjobs.web.views.calendar import coverage_calendar
-from hopsjobs.web.views.layout import BOX_HEIGHT, BOX_WIDTH, MAX_DRAWN, draw
+from hopsjobs.web.views.graph_layout import BOX_HEIGHT, BOX_WIDTH, MAX_DRAWN, draw
 from hopsjobs.web.views.lists import list_jobs, list_runs, recent_durations
 from hopsjobs.web.views.rows import job_row, run_row, schedule_row
 from hopsjobs.web.views.split import splits
 from hopsjobs.web.views.timeline import course_of, most_telling, timeline_of
-from hopsjobs.web.views.words import duration
+from hopsjobs.web.views.wording import duration
 from tests.support.objects import job, run, schedule, task
 
 NOW = parse_time("2026-07-01")
@@ -56,26 +56,26 @@ def test_a_failed_daily_interval_marks_only_the_day_on_which_it_starts():
     gap = ("2026-06-10T02:00Z", "2026-06-11T02:00Z", "Failed")
     days = days_of(calendar("0 2 * * *", "2026-06-09T02:00Z", "2026-06-12T02:00Z", gap))
     outcomes = [days[f"2026-06-{number:02}"].outcome for number in range(8, 13)]
-    assert outcomes == [None, Outcome.SUCCEEDED, Outcome.FAILED, Outcome.SUCCEEDED, None]
+    assert outcomes == [None, IntervalResult.SUCCEEDED, IntervalResult.FAILED, IntervalResult.SUCCEEDED, None]
     missing = days["2026-06-10"].missing
     assert (missing.start, missing.end, missing.intervals) == (parse_time(gap[0]), parse_time(gap[1]), 1)
 
 
 def test_days_are_the_schedules_own_also_when_clocks_change():
     days = days_of(calendar("0 * * * *", "2026-03-27T23:00Z", "2026-03-30T22:00Z", zone="Europe/Berlin"))
-    assert [days[f"2026-03-{number}"].intervals[Outcome.SUCCEEDED] for number in (28, 29, 30)] == [24, 23, 24]
+    assert [days[f"2026-03-{number}"].intervals[IntervalResult.SUCCEEDED] for number in (28, 29, 30)] == [24, 23, 24]
 
 
 def test_years_of_a_schedule_that_fires_every_second_are_counted():
     found = calendar("* * * * * ?", "2020-01-01T00:00Z", at(0), ("2020-01-01T00:00Z", "2026-06-30T12:00Z", "Skipped"))
-    assert days_of(found)["2026-06-30"].intervals == {Outcome.SKIPPED: 43200, Outcome.SUCCEEDED: 43200}
+    assert days_of(found)["2026-06-30"].intervals == {IntervalResult.SKIPPED: 43200, IntervalResult.SUCCEEDED: 43200}
 
 
 def test_a_gap_still_shows_after_the_expression_has_changed():
     gap = ("2026-06-10T09:00Z", "2026-06-10T10:00Z", "Failed")
     day = days_of(calendar("0 0 * * *", "2026-06-01T00:00Z", "2026-06-20T00:00Z", gap))["2026-06-10"]
     assert (day.outcome, day.missing.start, day.missing.end) == (
-        Outcome.FAILED,
+        IntervalResult.FAILED,
         *map(parse_time, ("2026-06-10", "2026-06-11")),
     )
 
@@ -101,15 +101,15 @@ def test_paging_reaches_all_of_the_coverage_and_no_further():
 @given(
     st.sampled_from(["0 */7 * * *", "30 2 * * *", "0 9 * * MON-FRI", "@daily"]),
     st.sampled_from([None, -3600]),
-    st.lists(st.sampled_from(Outcome), min_size=1, max_size=25),
+    st.lists(st.sampled_from(IntervalResult), min_size=1, max_size=25),
 )
 def test_the_days_backfills_together_hold_every_missing_interval_once(cron, offset, outcomes):
     spec = ScheduleSpec(job_name="j", cron=cron, time_zone="America/New_York", start_time_offset_seconds=offset)
-    timetable, ledger, missing = Timetable.of(spec), Ledger(), []
+    timetable, coverage_map, missing = Timetable.of(spec), CoverageMap(), []
     for (start, fire), outcome in zip(pairwise(timetable.cron.fires(parse_time("2026-03-04"))), outcomes, strict=False):
-        ledger.record(start, fire, outcome)
-        missing += [] if outcome is Outcome.SUCCEEDED else [fire]
-    days = days_of(coverage_calendar(timetable, ledger.coverage(), [], None, NOW)).values()
+        coverage_map.record(start, fire, outcome)
+        missing += [] if outcome is IntervalResult.SUCCEEDED else [fire]
+    days = days_of(coverage_calendar(timetable, coverage_map.coverage(), [], None, NOW)).values()
 
     assert sum(sum(day.intervals.values()) for day in days) == len(outcomes)
     assert sum(day.missing.intervals for day in days if day.missing) == len(missing)
@@ -151,7 +151,7 @@ def test_a_graph_too_large_to_read_is_not_drawn():
     assert drawing_of([task(f"t{number}") for number in range(MAX_DRAWN + 1)]) is None
 
 
-def course(state, instance=0, number=1, created=0, node="build/main", stopped=None, **status):
+def desired(state, instance=0, number=1, created=0, node="build/main", stopped=None, **status):
     metadata = {
         "name": f"{instance}-{number}",
         "creationTimestamp": at(created),
@@ -173,16 +173,16 @@ def disrupted(second):
 @pytest.mark.parametrize(
     ("found", "state", "detail"),
     [
-        (course(exited(0)), "FINISHED", ""),
-        (course(exited(137, reason="OOMKilled")), "FAILED", "exit code 137, out of memory"),
-        (course(exited(0), stopped="Drain"), "KILLED", "told to stop"),
-        (course(exited(0), stopped="Timeout"), "FAILED", "timed out"),
-        (course(exited(0), stopped="Sidecar"), "FINISHED", ""),
-        (course(exited(0), conditions=disrupted(5)), "FRAMEWORK_FAILURE", "Preempted"),
-        (course(exited(0), conditions=disrupted(50)), "FINISHED", ""),
-        (course(None, phase="Failed", reason="Evicted"), "FRAMEWORK_FAILURE", "Evicted"),
-        (course(exited(1), node="build-probe/main"), "FINISHED", "dirty"),
-        (course({"waiting": {"reason": "ImagePullBackOff"}}), "SUBMITTED", "ImagePullBackOff"),
+        (desired(exited(0)), "FINISHED", ""),
+        (desired(exited(137, reason="OOMKilled")), "FAILED", "exit code 137, out of memory"),
+        (desired(exited(0), stopped="Drain"), "KILLED", "told to stop"),
+        (desired(exited(0), stopped="Timeout"), "FAILED", "timed out"),
+        (desired(exited(0), stopped="Sidecar"), "FINISHED", ""),
+        (desired(exited(0), conditions=disrupted(5)), "FRAMEWORK_FAILURE", "Preempted"),
+        (desired(exited(0), conditions=disrupted(50)), "FINISHED", ""),
+        (desired(None, phase="Failed", reason="Evicted"), "FRAMEWORK_FAILURE", "Evicted"),
+        (desired(exited(1), node="build-probe/main"), "FINISHED", "dirty"),
+        (desired({"waiting": {"reason": "ImagePullBackOff"}}), "SUBMITTED", "ImagePullBackOff"),
     ],
 )
 def test_an_attempt_shows_as_finished_only_if_it_ended_well_by_itself(found, state, detail):
@@ -191,15 +191,15 @@ def test_an_attempt_shows_as_finished_only_if_it_ended_well_by_itself(found, sta
 
 
 def test_the_timeline_has_a_lane_for_each_instance_and_opens_the_log_that_matters():
-    first, retry = course(exited(1, 10, 20)), course({"running": {"startedAt": at(60)}}, number=2, created=50)
-    other = course(exited(0, 0, 40), instance=1)
+    first, retry = desired(exited(1, 10, 20)), desired({"running": {"startedAt": at(60)}}, number=2, created=50)
+    other = desired(exited(0, 0, 40), instance=1)
     timeline = timeline_of([other, retry, first], ["build/main"], parse_time(at(100)))
     places = [[(span.created, span.left, span.width) for span in lane] for lane in timeline.lanes]
     assert places == [[(0, 10, 10), (50, 60, 40)], [(0, 0, 40)]]
     assert [place for place, _ in timeline.ticks] == [0, 30, 60, 90]
 
     assert most_telling([first, other, retry]) is retry
-    lost = course(exited(1), instance=2)
+    lost = desired(exited(1), instance=2)
     assert most_telling([first, other, retry, lost]) is lost
 
 

@@ -103,19 +103,19 @@ def structural_schema(model: type[BaseModel]) -> Manifest:
     return _structural(schema, schema.get("$defs", {}))
 
 
-def _structural(node: Manifest, definitions: Manifest) -> Manifest:
+def _structural(node: Manifest, compiled_jobs: Manifest) -> Manifest:
     result: Manifest = {}
     if "$ref" in node:
-        result = _structural(definitions[node["$ref"].rpartition("/")[2]], definitions)
+        result = _structural(compiled_jobs[node["$ref"].rpartition("/")[2]], compiled_jobs)
     if "anyOf" in node:
         (only,) = (option for option in node["anyOf"] if option.get("type") != "null")
-        result = _structural(only, definitions)
+        result = _structural(only, compiled_jobs)
     for key, value in node.items():
         if key == "properties":
-            result[key] = {name: _structural(child, definitions) for name, child in value.items()}
+            result[key] = {name: _structural(child, compiled_jobs) for name, child in value.items()}
         elif key in ("items", "additionalProperties"):
             if isinstance(value, dict):
-                result[key] = _structural(value, definitions)
+                result[key] = _structural(value, compiled_jobs)
         elif key not in _NOT_IN_A_CRD:
             result[key] = value
     return result

@@ -19,7 +19,7 @@ class InvalidInput(ValueError):
 
 
 @contextmanager
-def blaming(field: str) -> Iterator[None]:
+def field_errors(field: str) -> Iterator[None]:
     """Put the field's name on a parser's complaint."""
     try:
         yield

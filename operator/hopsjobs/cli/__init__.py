@@ -20,7 +20,7 @@ def main(argv: list[str] | None = None) -> int:
 
             return complete(words[1:])
         command, options = parse(words)
-        from hopsjobs.cli.exits import reporting_errors
+        from hopsjobs.cli.exit_codes import reporting_errors
 
         module, function = command.handler.split(".")
         code = reporting_errors(lambda: getattr(import_module(f"hopsjobs.cli.{module}"), function)(options))

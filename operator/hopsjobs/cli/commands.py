@@ -111,14 +111,14 @@ GROUPS = {
     "Run": (
         Command(
             "run",
-            "running.run",
+            "run_commands.run",
             "Run a Job and wait for it; what follows -- is added to its args",
             *_RUNNING,
             example="run etl region=eu --payload rows.json --start 2026-06-01 --end 2026-06-02 --follow",
         ),
         Command(
             "backfill",
-            "running.backfill",
+            "run_commands.backfill",
             "Run a Schedule's past intervals that have not succeeded",
             _SCHEDULE,
             Argument("--start", metavar="TIME", help="the default is the start of the first gap"),
@@ -129,22 +129,24 @@ GROUPS = {
             *_WAITING,
             example="backfill etl-hourly --start 2026-06-01 --end 2026-06-08 -j 4",
         ),
-        Command("repair", "running.repair", "Redo only what failed in a run, and what depends on it", _RUN, *_WAITING),
+        Command(
+            "repair", "run_commands.repair", "Redo only what failed in a run, and what depends on it", _RUN, *_WAITING
+        ),
     ),
     "Look": (
         Command(
             "list-jobs",
-            "listing.list_runs",
+            "list_commands.list_runs",
             "List the active runs; with -a, the ended ones too",
             _flag("-a", "--all", help="the ended runs too"),
             _EVERYWHERE,
             _OUTPUT,
             *CLUSTER,
         ),
-        Command("describe", "describing.describe", "Show a run as a tree of tasks", _RUN, _OUTPUT, *CLUSTER),
+        Command("describe", "describe.describe", "Show a run as a tree of tasks", _RUN, _OUTPUT, *CLUSTER),
         Command(
             "logs",
-            "logs.show_logs",
+            "log_commands.show_logs",
             "Print the logs of a run's pods",
             _RUN,
             _flag("-f", "--follow", help="go on until the run ends"),
@@ -155,7 +157,7 @@ GROUPS = {
         ),
         Command(
             "next",
-            "timeline.next_fires",
+            "schedule_commands.next_fires",
             "Show the coming fires and their intervals",
             Argument("name", metavar="SCHEDULE|CRON", completes="schedules", help="an expression needs no cluster"),
             Argument("-c", "--count", type=positive, default=5, metavar="N", help="the default is 5"),
@@ -167,7 +169,7 @@ GROUPS = {
         ),
         Command(
             "gaps",
-            "timeline.gaps",
+            "schedule_commands.gaps",
             "Show which of a Schedule's intervals have not succeeded",
             _SCHEDULE,
             _flag("--check", help="exit with 1 if there is a gap"),
@@ -188,17 +190,17 @@ GROUPS = {
     "Manage": (
         Command(
             "cancel",
-            "steering.steer",
+            "run_control.steer",
             "Stop a run for good",
             *_STEERING,
             Argument("--snapshot", metavar="NAME", help="keep its workspace under this name"),
         ),
-        Command("suspend", "steering.steer", "Stop a run's pods, and keep its progress", *_STEERING),
-        Command("resume", "steering.steer", "Go on with a suspended run", *_STEERING),
-        Command("restart", "steering.steer", "Stop and start a run's pods, with today's Job", *_STEERING),
+        Command("suspend", "run_control.steer", "Stop a run's pods, and keep its progress", *_STEERING),
+        Command("resume", "run_control.steer", "Go on with a suspended run", *_STEERING),
+        Command("restart", "run_control.steer", "Stop and start a run's pods, with today's Job", *_STEERING),
         Command(
             "delete",
-            "steering.delete",
+            "run_control.delete",
             "Delete runs, or Jobs with all their runs",
             Argument(
                 "names",
@@ -219,24 +221,31 @@ GROUPS = {
             *CLUSTER,
             example="sql 'DROP JOB IF EXISTS ticker WITH SNAPSHOT before-upgrade'",
         ),
-        Command("list-snapshots", "listing.snapshots", "List the named snapshots", _EVERYWHERE, _OUTPUT, *CLUSTER),
+        Command(
+            "list-snapshots", "list_commands.snapshots", "List the named snapshots", _EVERYWHERE, _OUTPUT, *CLUSTER
+        ),
         Command(
             "delete-snapshot",
-            "steering.delete_snapshot",
+            "run_control.delete_snapshot",
             "Delete a snapshot and its files",
             Argument("name", metavar="SNAPSHOT"),
             *CLUSTER,
         ),
     ),
     "Jobs and their lifecycle": (
-        Command("job list", "listing.list_jobs", "List the Jobs", _EVERYWHERE, _OUTPUT, *CLUSTER),
+        Command("job list", "list_commands.list_jobs", "List the Jobs", _EVERYWHERE, _OUTPUT, *CLUSTER),
         Command(
-            "job inspect", "listing.inspect", "Show a Job's targets, parameters and variables", _JOB, _OUTPUT, *CLUSTER
+            "job inspect",
+            "list_commands.inspect",
+            "Show a Job's targets, parameters and variables",
+            _JOB,
+            _OUTPUT,
+            *CLUSTER,
         ),
         *(
             Command(
                 f"job {phase}",
-                "running.run",
+                "run_commands.run",
                 summary,
                 *_RUNNING,
                 example=f"job {phase} daily day:start=2026-06-01 day:end=2026-07-01 day:step=P1D -j 4",
@@ -253,7 +262,7 @@ GROUPS = {
             _flag("--strict", help="fail on warnings too"),
             _DATA_OUTPUT,
         ),
-        Command("import", "importing.import_cron_jobs", "Turn CronJob manifests into Jobs and Schedules", _FILES),
+        Command("import", "import_command.import_cron_jobs", "Turn CronJob manifests into Jobs and Schedules", _FILES),
         Command(
             "completion",
             "completion.print_script",

@@ -10,13 +10,13 @@ from typing import Any
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import InvalidInput, blaming, parse_model
+from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.cli.schema import name_errors, schema_errors
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.graph.timetable import Timetable
 
 _JOB = "spec.jobTemplate.spec"
 _POD = f"{_JOB}.template.spec"
@@ -124,7 +124,7 @@ def _schedule(cron: Manifest, result: Conversion) -> Manifest:
         )
     # In a CronJob, ? is * in any field.
     schedule = {"cron": " ".join(fields).replace("?", "*"), **_CONCURRENCY[policy]}
-    with blaming("spec.schedule"):
+    with field_errors("spec.schedule"):
         parse_cron(schedule["cron"])
     if cron.get("suspend") is False:
         del cron["suspend"]

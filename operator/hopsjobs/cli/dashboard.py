@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from hopsjobs import web
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.cli.finding import project_of
+from hopsjobs.cli.lookup import project_of
 
 
 def serve(options: Namespace) -> None:

@@ -9,22 +9,22 @@ from typing import Any, Literal
 
 from hopsjobs.api import names
 from hopsjobs.api.crds import KINDS
-from hopsjobs.api.errors import InvalidInput, blaming, parse_model
+from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunInputs, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.settings import Settings
 from hopsjobs.api.task import RunJobWork
 from hopsjobs.cli.documents import Document, files_in, read_documents, without_nulls
-from hopsjobs.cli.exits import Exit
+from hopsjobs.cli.exit_codes import Exit
 from hopsjobs.cli.output import note, print_data, printable
 from hopsjobs.cli.schema import name_errors, schema_errors
-from hopsjobs.graph.arguments import read_time
-from hopsjobs.graph.cycles import check_cycles
-from hopsjobs.graph.parameters import resolve_parameters
-from hopsjobs.graph.payload import inline_payload, split_records
-from hopsjobs.graph.tasks import CompiledJob, compile_job
-from hopsjobs.graph.timetable import Timetable
+from hopsjobs.core.job.compiler import CompiledJob, compile_job
+from hopsjobs.core.job.cycles import check_cycles
+from hopsjobs.core.job.parameters import resolve_parameters
+from hopsjobs.core.payload import inline_payload, split_records
+from hopsjobs.core.run.arguments import read_time
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.submit import check_run
 
 _MODELS = {kind.name: kind.spec for kind in KINDS}
@@ -126,7 +126,7 @@ class Linter:
 
     def _check_payload(self, document: Document, spec: JobSpec | RunInputs, written: Any, field: str) -> None:
         if payload := inline_payload(spec):
-            with blaming(field + payload[0].removeprefix("spec")):
+            with field_errors(field + payload[0].removeprefix("spec")):
                 split_records(payload[1])
         if _is_rewritten(written.get("payload")):
             cause = "Kubernetes drops null here and turns 1.0 into 1; payloadJson is exact"

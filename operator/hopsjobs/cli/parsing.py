@@ -54,7 +54,7 @@ def parse(words: list[str]) -> tuple[Command, Namespace]:
     )
     for argument in command.arguments:
         parser.add_argument(*argument.flags, **argument.settings)  # type: ignore[arg-type]
-    takes_args = command.handler == "running.run"
+    takes_args = command.handler == "run_commands.run"
     options = parser.parse_intermixed_args(rest if takes_args else rest + words[end + 1 :])
     options.command, options.args = name, words[end + 1 :]
     return command, options

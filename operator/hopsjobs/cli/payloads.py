@@ -6,7 +6,7 @@ Only the space between tokens is dropped, so files that differ in layout give th
 import json
 import re
 
-from hopsjobs.graph.payload import join_records
+from hopsjobs.core.payload import join_records
 
 _STRING_OR_SPACE = re.compile(r'("(?:[^"\\]++|\\.)*+")|[ \t\r\n]+')
 _SPACE = re.compile(r"[ \t\r\n]*")

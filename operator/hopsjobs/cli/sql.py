@@ -6,13 +6,13 @@ from functools import partial
 
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run_status import ENDED_STATES
-from hopsjobs.cli.exits import reporting_errors
+from hopsjobs.cli.exit_codes import reporting_errors
 from hopsjobs.cli.files import read_text
-from hopsjobs.cli.finding import active_runs, project_of
-from hopsjobs.cli.listing import table_rows
+from hopsjobs.cli.list_commands import table_rows
+from hopsjobs.cli.lookup import active_runs, project_of
 from hopsjobs.cli.output import print_data
+from hopsjobs.cli.run_control import carry_out
 from hopsjobs.cli.statements import Statement, parse_statements
-from hopsjobs.cli.steering import carry_out
 from hopsjobs.sdk.errors import NotFound
 from hopsjobs.sdk.project import Project
 from hopsjobs.sdk.resources import RUNS

@@ -10,7 +10,7 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import JobSpec, JobType
-from hopsjobs.graph.tasks import CompiledJob, compile_job
+from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, RestAPIError
 from hopsjobs.sdk.naming import GIVEN_NAME_ANNOTATION, given_name, object_name

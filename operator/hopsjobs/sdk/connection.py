@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 import orjson
 import urllib3
 
-from hopsjobs.api.errors import blaming
+from hopsjobs.api.errors import field_errors
 from hopsjobs.sdk.errors import ClusterUnavailable, Conflict, RestAPIError
 
 JSON = "application/json"
@@ -174,7 +174,7 @@ class Connection:
 
 def _encoded(body: Any) -> bytes:
     # The server would turn bytes that are not UTF-8 into other characters without a word.
-    with blaming("the request"):
+    with field_errors("the request"):
         return json.dumps(body, ensure_ascii=False, allow_nan=False, default=str).encode()
 
 

@@ -15,16 +15,16 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import ENDED_STATES, RunStatus, State, TaskStatus
 from hopsjobs.api.times import parse_time
-from hopsjobs.graph.nodes import Graph, Node, compile_graph
-from hopsjobs.graph.payload import join_records, output_records
-from hopsjobs.graph.progress import effective_spec, run_output_names, task_statuses
-from hopsjobs.graph.revision import frozen_spec
-from hopsjobs.graph.tasks import compile_job
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import Graph, Node, compile_graph
+from hopsjobs.core.job.revision import frozen_spec
+from hopsjobs.core.payload import join_records, output_records
+from hopsjobs.core.run.progress import effective_spec, run_output_names, task_statuses
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
-from hopsjobs.sdk.logs import Attempt, attempts_of, read_logs
-from hopsjobs.sdk.progress import ProgressDisplay
+from hopsjobs.sdk.pod_logs import Attempt, attempts_of, read_logs
+from hopsjobs.sdk.progress_line import ProgressDisplay
 from hopsjobs.sdk.resources import CONFIG_MAPS, JOBS, REVISIONS, RUNS
 from hopsjobs.sdk.submit import submit_run
 from hopsjobs.sdk.waiting import observed, run_versions

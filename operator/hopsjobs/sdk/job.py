@@ -13,11 +13,11 @@ from hopsjobs.api.run_status import State
 from hopsjobs.api.status import AlertStatus, Severity
 from hopsjobs.api.task import Phase
 from hopsjobs.api.times import parse_time
-from hopsjobs.sdk.alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import CREATOR_ANNOTATION, config_of, store_config, type_of
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
 from hopsjobs.sdk.execution import Execution, by_submission
+from hopsjobs.sdk.job_alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.naming import given_name
 from hopsjobs.sdk.resources import JOBS, RUNS
 from hopsjobs.sdk.schedules import JobSchedule, put_schedule, schedules_of

@@ -5,7 +5,7 @@ from typing import Self
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import blaming, parse_model
+from hopsjobs.api.errors import field_errors, parse_model
 from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import parse_time, parse_zone
 from hopsjobs.cron import parse_cron
@@ -98,7 +98,7 @@ class JobSchedule:
             "dryRun": dry_run,
         }
         for field, value in (("startTime", start_time), ("endTime", end_time)):
-            with blaming(field):
+            with field_errors(field):
                 text = time_text(value)
                 spec[field] = None if text is None else time_text(self.read_time(text))
         job = self.client.get(JOBS, self.spec.job_name)
@@ -117,9 +117,9 @@ def put_schedule(client: Client, job: Manifest, existing: JobSchedule | None, fi
     name, uid = job["metadata"]["name"], job["metadata"]["uid"]
     spec = {field: value for field, value in fields.items() if value is not None} | {"jobName": name}
     checked = parse_model(ScheduleSpec, spec)
-    with blaming("time_zone"):
+    with field_errors("time_zone"):
         parse_zone(checked.time_zone)
-    with blaming("cron_expression"):
+    with field_errors("cron_expression"):
         parse_cron(checked.cron, checked.time_zone)
     if existing:
         return JobSchedule(client, client.patch(SCHEDULES, existing.name, {"spec": fields}))

@@ -11,16 +11,16 @@ from isodate import duration_isoformat
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import InvalidInput, blaming, parse_model
+from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.run import MUTABLE_FIELDS, RunSpec
 from hopsjobs.api.times import format_time
-from hopsjobs.graph.arguments import resolve_arguments
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.parameters import canonical
-from hopsjobs.graph.payload import payload_text, split_records
-from hopsjobs.graph.ranges import expand_ranges
-from hopsjobs.graph.submission import payload_manifest, run_manifest
-from hopsjobs.graph.tasks import CompiledJob, compile_job
+from hopsjobs.core.job.compiler import CompiledJob, compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.job.parameters import canonical
+from hopsjobs.core.payload import payload_text, split_records
+from hopsjobs.core.run.arguments import resolve_arguments
+from hopsjobs.core.run.ranges import expand_ranges
+from hopsjobs.core.run.submission import payload_manifest, run_manifest
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, RestAPIError
@@ -39,7 +39,7 @@ def time_text(value: Time | None) -> str | None:
 
 def scalar_text(value: Any, field: str) -> str:
     """Values travel as text, since the API server rewrites numbers."""
-    with blaming(field):
+    with field_errors(field):
         return canonical("string", value)
 
 
@@ -55,14 +55,14 @@ def range_spec(name: str, bounds: Sequence[Any]) -> Manifest:
 
 def argument_list(args: str | Sequence[str] | None) -> list[str]:
     """One string is split as a shell would, without any expansion."""
-    with blaming("args"):
+    with field_errors("args"):
         return shlex.split(args) if isinstance(args, str) else [str(argument) for argument in args or ()]
 
 
 def exact_payload(payload: Payload | None) -> str | None:
     if payload is None:
         return None
-    with blaming("payload"):
+    with field_errors("payload"):
         try:
             text = payload if isinstance(payload, str) else payload_text(payload)
         except TypeError as error:

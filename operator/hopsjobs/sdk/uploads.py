@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import InvalidInput, blaming
+from hopsjobs.api.errors import InvalidInput, field_errors
 
 _SOURCE_FIELDS = {"script", "configMap", "module", "package", "entryPoint", "path", "pythonFile", "jar", "submitArgs"}
 _MAX_NOTEBOOK_BYTES = 1024 * 1024
@@ -31,7 +31,7 @@ def attach(spec: Manifest, path: str, job: str, job_type: str | None) -> Manifes
         return holder
     else:
         try:
-            with blaming("appPath"), tokenize.open(file) as source:
+            with field_errors("appPath"), tokenize.open(file) as source:
                 spec[work]["script"] = source.read()
         except SyntaxError as error:
             raise InvalidInput("appPath", str(error)) from None
@@ -49,7 +49,7 @@ def _holder_name(job: str, content_digest: str) -> str:
 
 
 def _notebook_manifest(file: Path, job: str) -> Manifest:
-    with blaming("appPath"):
+    with field_errors("appPath"):
         notebook = json.loads(file.read_bytes())
     if not isinstance(notebook, dict) or "cells" not in notebook:
         raise InvalidInput("appPath", f"{file} is not a Jupyter notebook")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import blaming
+from hopsjobs.api.errors import field_errors
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import NotFound, OperatorUnavailable
 from hopsjobs.sdk.resources import PODS, RUNS
@@ -18,7 +18,7 @@ _DEFAULT_PATIENCE_SECONDS = 30
 def run_versions(client: Client, run: Manifest, timeout: float | None = None) -> Iterator[Manifest]:
     """The run as it is now, and after each change. It ends only by raising."""
     name, uid = run["metadata"]["name"], run["metadata"]["uid"]
-    with blaming("HOPSJOBS_OPERATOR_TIMEOUT"):
+    with field_errors("HOPSJOBS_OPERATOR_TIMEOUT"):
         patience = float(os.environ.get("HOPSJOBS_OPERATOR_TIMEOUT") or _DEFAULT_PATIENCE_SECONDS)
     started = quiet_since = time.monotonic()
     overlooked: set[str] = set()

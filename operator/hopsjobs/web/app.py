@@ -9,9 +9,9 @@ from starlette.responses import PlainTextResponse
 from starlette.staticfiles import StaticFiles
 
 from hopsjobs.web.access import Access
+from hopsjobs.web.error_pages import REFUSED, refusal_response
 from hopsjobs.web.guards import HEALTH_PATH, Guards
 from hopsjobs.web.mirror import Mirrors
-from hopsjobs.web.refusals import REFUSED, refusal_response
 from hopsjobs.web.rendering import templates
 from hopsjobs.web.routes import jobs, runs, session, trigger
 

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hopsjobs.api.limits import MAX_PAYLOAD_BYTES
-from hopsjobs.web.refusals import refusal_response
+from hopsjobs.web.error_pages import refusal_response
 
 # Room for a whole payload after a form has quoted it as a JSON string.
 MAX_BODY_BYTES = 3 * MAX_PAYLOAD_BYTES

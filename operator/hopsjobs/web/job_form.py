@@ -6,12 +6,12 @@ from typing import Any
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import InvalidInput, blaming, parse_model
+from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.limits import MAX_PODS
-from hopsjobs.graph.parameters import canonical
-from hopsjobs.graph.payload import payload_text, split_records
-from hopsjobs.graph.tasks import compile_job
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.parameters import canonical
+from hopsjobs.core.payload import payload_text, split_records
 from hopsjobs.web.forms import Form
 from hopsjobs.web.run_request import compact_payload
 
@@ -71,7 +71,7 @@ def job_manifest(form: JobForm, namespace: str) -> Manifest:
 
 
 def instance_count(text: str) -> int:
-    with blaming("instances"):
+    with field_errors("instances"):
         count = int(canonical("integer", text.strip() or "1"))
     if not 1 <= count <= MAX_PODS:
         raise InvalidInput("instances", f"must be from 1 to {MAX_PODS:,}")
@@ -118,7 +118,7 @@ def _python(form: JobForm) -> Manifest:
 
 def _inputs(text: str) -> Manifest:
     if text.startswith("{"):
-        with blaming("inputs"):
+        with field_errors("inputs"):
             split_records(f"[{text}]")  # Refuses what Python's reader alone would take, or crash on.
             typed: Manifest = json.loads(text)
             payload_text(typed).encode()

@@ -8,7 +8,7 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from hopsjobs.web.views import layout, words
+from hopsjobs.web.views import graph_layout, wording
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("hopsjobs.web"),
@@ -20,9 +20,9 @@ templates = jinja2.Environment(
 )
 templates.filters |= {
     each.__name__: each
-    for each in (words.clock, words.counted, words.duration, words.relative, words.state_words, words.tone)
+    for each in (wording.clock, wording.counted, wording.duration, wording.relative, wording.state_words, wording.tone)
 }
-templates.globals |= {"BOX_WIDTH": layout.BOX_WIDTH, "BOX_HEIGHT": layout.BOX_HEIGHT}
+templates.globals |= {"BOX_WIDTH": graph_layout.BOX_WIDTH, "BOX_HEIGHT": graph_layout.BOX_HEIGHT}
 
 
 def page_path(namespace: str | None, plural: str, name: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from hopsjobs.api.base import Model
-from hopsjobs.api.errors import InvalidInput, blaming, parse_model
-from hopsjobs.graph.payload import join_records, split_records
+from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
+from hopsjobs.core.payload import join_records, split_records
 
 # Numbers stay text, so that `1.10` reaches a parameter as it was written.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
@@ -32,7 +32,7 @@ class RunRequest(Model):
 
 def read_run_request(body: bytes) -> RunRequest:
     """Raises InvalidInput."""
-    with blaming("body"):
+    with field_errors("body"):
         text = body.decode("utf-8-sig").strip() or "{}"
     try:
         value = _DECODER.decode(text)
@@ -53,7 +53,7 @@ def read_run_request(body: bytes) -> RunRequest:
 
 def compact_payload(text: str) -> str:
     """The same records, without the space between them. Raises InvalidInput."""
-    with blaming("payload"):
+    with field_errors("payload"):
         return join_records(split_records(text))
 
 
@@ -67,7 +67,7 @@ def _check_field(name: str, value: Any, *, is_repeat: bool) -> None:
         raise InvalidInput(name, "is given twice")
     if name == "parameters" and isinstance(value, dict):
         for parameter, given in value.items():
-            with blaming(f"parameters.{parameter[:100]}"):
+            with field_errors(f"parameters.{parameter[:100]}"):
                 if not isinstance(given, str | bool):
                     raise ValueError("must be a string, a number or a boolean")
                 f"{parameter}{given}".encode()  # Refuses half of a surrogate pair.

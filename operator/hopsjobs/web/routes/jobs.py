@@ -14,14 +14,14 @@ from starlette.responses import Response
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import InvalidInput, blaming
+from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.yaml_text import yaml_text
-from hopsjobs.graph.nodes import compile_graph
-from hopsjobs.graph.payload import split_records
-from hopsjobs.graph.tasks import compile_job
-from hopsjobs.graph.timetable import Timetable
+from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.payload import split_records
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, RestAPIError
@@ -34,7 +34,7 @@ from hopsjobs.web.mirror import Feed
 from hopsjobs.web.rendering import page_path, render, templates
 from hopsjobs.web.routes.callers import Name, Visitor
 from hopsjobs.web.views.calendar import Calendar, coverage_calendar
-from hopsjobs.web.views.layout import Drawing, draw
+from hopsjobs.web.views.graph_layout import Drawing, draw
 from hopsjobs.web.views.lists import Show, list_jobs, list_runs, recent_durations
 from hopsjobs.web.views.rows import RunRow, ScheduleRow, job_row, schedule_row
 from hopsjobs.web.views.split import splits
@@ -173,7 +173,7 @@ def split_for_form(_: Visitor, form: JobForm) -> Manifest:
 def _split(payload: str, instances_by_task: dict[str, int], job_uid: str | None) -> Manifest:
     if not payload.strip():
         return {"html": ""}
-    with blaming("payload"):
+    with field_errors("payload"):
         records = len(split_records(payload))
     found = splits(records, instances_by_task, job_uid)
     return {"html": templates.get_template("split.html").render(records=records, splits=found)}

@@ -14,16 +14,16 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run_status import FAILURE_STATES, State, TaskStatus
-from hopsjobs.graph.nodes import Graph
-from hopsjobs.graph.payload import inline_payload
-from hopsjobs.graph.progress import effective_spec, task_statuses
+from hopsjobs.core.job.graph import Graph
+from hopsjobs.core.payload import inline_payload
+from hopsjobs.core.run.progress import effective_spec, task_statuses
 from hopsjobs.sdk.errors import NotFound, RestAPIError
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.sdk.logs import Attempt, attempt_lines, run_selector
+from hopsjobs.sdk.pod_logs import Attempt, attempt_lines, run_selector
 from hopsjobs.sdk.resources import CONFIG_MAPS, PODS
 from hopsjobs.web.rendering import page_path, render
 from hopsjobs.web.routes.callers import Name, Visitor
-from hopsjobs.web.views.layout import draw
+from hopsjobs.web.views.graph_layout import draw
 from hopsjobs.web.views.lists import list_runs
 from hopsjobs.web.views.rows import run_row
 from hopsjobs.web.views.timeline import Course, course_of, most_telling, timeline_of

@@ -12,7 +12,7 @@ from hopsjobs.api.base import Manifest, Model
 from hopsjobs.api.run_status import State
 from hopsjobs.sdk.errors import Conflict, NotFound
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.web.refusals import Refusal
+from hopsjobs.web.error_pages import Refusal
 from hopsjobs.web.rendering import page_path
 from hopsjobs.web.routes.callers import Name, Program
 from hopsjobs.web.run_request import RunRequest, read_run_request

@@ -13,15 +13,15 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.schedule import Coverage
-from hopsjobs.cron.coverage import Ledger, Outcome, Piece
+from hopsjobs.core.schedule.backfill import expand_backfill, window_of
+from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult, Piece
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron.fires import SECOND
-from hopsjobs.graph.backfill import expand_backfill, window_of
-from hopsjobs.graph.timetable import Timetable
 from hopsjobs.web.views.rows import RunRow
 
 MONTHS_SHOWN = 3
 GAPS_LISTED = 8
-_WORST_FIRST = (Outcome.FAILED, Outcome.SKIPPED, Outcome.UNKNOWN, Outcome.SUCCEEDED)
+_WORST_FIRST = (IntervalResult.FAILED, IntervalResult.SKIPPED, IntervalResult.UNKNOWN, IntervalResult.SUCCEEDED)
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ class Window:
 @dataclass(frozen=True)
 class Day:
     date: date
-    intervals: dict[Outcome, int]
+    intervals: dict[IntervalResult, int]
     """The worst outcome first. Intervals whose result is still open are left out."""
     missing: Window | None
 
     @property
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> IntervalResult | None:
         return next(iter(self.intervals), None)
 
     @property
     def succeeded_share(self) -> float:
-        return self.intervals.get(Outcome.SUCCEEDED, 0) / (sum(self.intervals.values()) or 1)
+        return self.intervals.get(IntervalResult.SUCCEEDED, 0) / (sum(self.intervals.values()) or 1)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def coverage_calendar(
     timetable: Timetable, coverage: Coverage, backfills: Sequence[RunRow], last_month: date | None, now: datetime
 ) -> Calendar:
     """`backfills` are the Schedule's active ones."""
-    zone, pieces = timetable.cron.zone, Ledger.of(coverage).pieces
+    zone, pieces = timetable.cron.zone, CoverageMap.of(coverage).pieces
     reader = _Reader(timetable, pieces, backfills)
     oldest = coverage.from_.astimezone(zone).date().replace(day=1)
     newest = (pieces[-1].end - SECOND).astimezone(zone).date().replace(day=1) if pieces else oldest
@@ -78,7 +78,7 @@ def coverage_calendar(
         [reader.day(first.replace(day=number + 1)) for number in range(monthrange(first.year, first.month)[1])]
         for first in firsts
     ]
-    gaps = [piece for piece in pieces if piece.outcome is not Outcome.SUCCEEDED]
+    gaps = [piece for piece in pieces if piece.outcome is not IntervalResult.SUCCEEDED]
     return Calendar(
         months=months,
         today=now.astimezone(zone).date(),
@@ -106,10 +106,10 @@ class _Reader:
             for start, end, outcome in self.pieces[low:high]
         ]
         parts = [part for part in parts if part.start < part.end]
-        counts: Counter[Outcome] = Counter()
+        counts: Counter[IntervalResult] = Counter()
         for part in parts:
             counts[part.outcome] += self._count(part)
-        gaps = [part for part in parts if part.outcome is not Outcome.SUCCEEDED]
+        gaps = [part for part in parts if part.outcome is not IntervalResult.SUCCEEDED]
         intervals = {outcome: counts[outcome] for outcome in _WORST_FIRST if outcome in counts}
         return Day(day, intervals, self.window(gaps) if gaps else None)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hopsjobs.api import names
-from hopsjobs.graph.payload import slice_of
+from hopsjobs.core.payload import slice_of
 
 SLICES_SHOWN = 12
 

@@ -9,7 +9,7 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.run_status import FAILURE_STATES, State
 from hopsjobs.api.times import parse_time
-from hopsjobs.sdk.logs import Attempt
+from hopsjobs.sdk.pod_logs import Attempt
 from hopsjobs.web.views.rows import read_time
 
 _MIN_WIDTH = 0.8

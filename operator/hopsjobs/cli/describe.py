@@ -1,0 +1,139 @@
+"""A run as a tree: its phases, each task under the last of those that it waits for, and what went wrong."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from hopsjobs.api import names
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, State, TaskStatus
+from hopsjobs.api.times import format_time
+from hopsjobs.cli.lookup import newest_run, project_of
+from hopsjobs.cli.output import console, duration_text, print_object, printable
+from hopsjobs.core.job.graph import Node
+from hopsjobs.core.run.progress import effective_spec
+from hopsjobs.sdk.errors import NotFound
+from hopsjobs.sdk.execution import Execution
+
+if TYPE_CHECKING:
+    from rich.text import Text
+    from rich.tree import Tree
+
+# Deeper tasks stay at this depth and name what they wait for, so that a long chain fits the screen.
+_MAX_DEPTH = 8
+_MAX_LISTED = 50
+
+
+def describe(options: Namespace) -> None:
+    execution = newest_run(project_of(options).client, options.name)
+    if options.output:
+        return print_object(execution.manifest, options.output)
+    for label, value in _facts(execution):
+        if value:
+            print(printable(f"{label + ':':<13}{value}".rstrip().replace("\n", "\n" + " " * 13)))
+    print()
+    return print_tree(execution)
+
+
+def _facts(execution: Execution) -> Iterator[tuple[str, object]]:
+    status = execution.status
+    spec = effective_spec(execution.spec, status)
+    notes = execution.manifest["metadata"].get("annotations", {})
+    source = (names.PARENT_ANNOTATION, names.SCHEDULE_ANNOTATION, names.UPSTREAM_ANNOTATION)
+    yield "Run", execution.name
+    yield "Job", execution.job_name
+    yield "State", f"{execution.state} ({status.reason})" if status.reason else execution.state
+    yield "Message", status.message
+    yield "Origin", " ".join([notes.get(names.ORIGIN_ANNOTATION, "Applied"), *filter(None, map(notes.get, source))])
+    yield "Repair of", spec.repair_of
+    yield "Submitted", format_time(execution.submission_time)
+    yield "Took", _took(status.started_at, status.finished_at)
+    yield "Interval", (spec.start_time or spec.end_time) and f"{spec.start_time or '?'} to {spec.end_time or '?'}"
+    yield "Parameters", " ".join(f"{name}={value}" for name, value in spec.parameters.items())
+    yield "Ranges", ", ".join(f"{each.name} from {each.start} to {each.end}" for each in spec.ranges)
+    yield "Payload", status.payload_records is not None and f"{status.payload_records} records"
+    yield "App", status.app_url
+    yield "Snapshot", status.snapshot
+
+
+def print_tree(execution: Execution) -> None:
+    from rich.tree import Tree
+
+    root = Tree(_line(execution.name, execution.state, execution.status.progress))
+    try:
+        tasks = execution.tasks()
+    except (NotFound, InvalidInput):
+        # Its Job is gone, not there yet or invalid. The status still has the tasks, though not their dependencies.
+        tasks = []
+        for entry in execution.status.tasks:
+            root.add(_line(f"{entry.phase}/{entry.key}", entry.state, *_details(entry)))
+    keys = [node.task.key for node, _ in tasks]
+    phases = [(phase, list(entries)) for phase, entries in groupby(tasks, lambda task: task[0].phase)]
+    for phase, entries in phases:
+        _add_tasks(root if [phase] == ["build"] * len(phases) else root.add(str(phase)), entries, keys)
+    if children := execution.status.children:
+        _add_children(root, execution, children.preview)
+    console().print(root)
+
+
+def _add_tasks(top: "Tree", entries: list[tuple[Node, TaskStatus]], keys: list[str]) -> None:
+    from rich.text import Text
+
+    placed: dict[int, tuple[Tree, Tree, int]] = {}
+    for node, entry in entries:
+        if entry.probe and entry.state not in ACTIVE_STATES | FAILURE_STATES:
+            continue
+        needs = list(node.needs)
+        parent, depth, unseen = top, 0, needs
+        if needs:
+            branch, above, depth = placed[needs[-1]]
+            parent, depth, unseen = (branch, depth + 1, needs[:-1]) if depth < _MAX_DEPTH else (above, depth, needs)
+        listed = ", ".join(keys[need] for need in unseen[:5]) + (f" and {len(unseen) - 5} more" if unseen[5:] else "")
+        name = f"{entry.key} (upToDateIf)" if entry.probe else entry.key
+        branch = parent.add(_line(name, entry.state, *_details(entry), listed and f"also after {listed}"))
+        if entry.message:
+            assert isinstance(branch.label, Text)
+            branch.label.append(f"\n{printable(entry.message.rstrip())}", "dim")
+        placed[node.position] = branch, parent, depth
+
+
+def _details(entry: TaskStatus) -> Iterator[str]:
+    yield entry.reason
+    if entry.instances > 1:
+        yield f"{len(entry.finished)}/{entry.instances} instances"
+        for word, indexes in (("active", entry.active), ("failed", entry.failed), ("skipped", entry.skipped)):
+            text = str(indexes)
+            yield text and (f"{word}: {text}" if len(text) < 60 and "z" not in text else f"{len(indexes)} {word}")
+    yield f"{entry.attempts} attempts" if entry.attempts > 1 else ""
+    yield _took(entry.started_at, entry.finished_at)
+
+
+def _add_children(root: "Tree", execution: Execution, preview: list[str]) -> None:
+    for tag in preview:
+        root.add(_line(tag, State.PENDING))
+    # What needs a look comes first.
+    children = sorted(execution.children(), key=lambda child: child.success is True)
+    for child in children[:_MAX_LISTED]:
+        spec = child.spec
+        varied = " ".join(f"{each.name}={spec.parameters.get(each.name)}" for each in execution.spec.ranges)
+        cause = child.message.partition("\n")[0] if child.success is False else ""
+        root.add(_line(child.name, child.state, varied or f"{spec.start_time} to {spec.end_time}", cause))
+    if children[_MAX_LISTED:]:
+        root.add(f"and {len(children) - _MAX_LISTED} more")
+
+
+def _line(name: str, state: str, *details: str) -> "Text":
+    from rich.text import Text
+
+    if state in FAILURE_STATES or state == State.KILLED:
+        style = "red"
+    else:
+        style = "green" if state == State.FINISHED else "yellow" if state in ACTIVE_STATES else "dim"
+    rest = printable("  ".join(filter(None, details)))
+    return Text.assemble((printable(name), "bold"), "  ", (str(state), style), rest and f"  {rest}")
+
+
+def _took(started: datetime | None, finished: datetime | None) -> str:
+    return duration_text((finished or datetime.now(UTC)) - started) if started else ""

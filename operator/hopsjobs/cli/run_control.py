@@ -1,0 +1,93 @@
+"""The commands that stop, pause and remove: cancel, suspend, resume, restart and delete."""
+
+from argparse import Namespace
+from collections.abc import Callable
+
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.run_status import State
+from hopsjobs.api.times import format_time
+from hopsjobs.cli.lookup import active_runs, kind_named, project_of, split_kind
+from hopsjobs.cli.output import note
+from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
+from hopsjobs.sdk.execution import Execution
+from hopsjobs.sdk.project import Project
+from hopsjobs.sdk.resources import JOBS
+
+_WORDS = {
+    "cancel": ("Canceling", "canceled"),
+    "suspend": ("Suspending", "suspended"),
+    "resume": ("Resuming", "resumed"),
+    "restart": ("Restarting", "restarted"),
+}
+
+
+def steer(options: Namespace) -> None:
+    verb, snapshot = options.command, getattr(options, "snapshot", None)
+    doing, done = _WORDS[verb]
+    runs = active_runs(project_of(options).client, options.name, every=options.all, suspended_first=verb == "resume")
+    for run in runs:
+        submitted = format_time(run.submission_time)
+        print(f"{doing} job id={run.name}, name={run.job_name}, submissionTime={submitted}...", flush=True)
+        carry_out(verb, run, snapshot, wait=not options.no_wait)
+        if not options.no_wait:
+            print(f"Job {done}.")
+
+
+def carry_out(verb: str, run: Execution, snapshot: str | None = None, *, wait: bool = True) -> None:
+    """Raises if the run ends some other way before it has taken effect."""
+    if verb == "cancel":
+        run.stop(snapshot=snapshot, wait=wait)
+        if wait and snapshot and run.status.snapshot != snapshot:
+            raise Conflict(f"run {run.name} is {run.state}, but was not saved as {snapshot}: {run.message}")
+        if wait and run.state != State.KILLED:
+            note(f"Run {run.name} had already ended {run.state}.")
+        return
+    actions: dict[str, Callable[..., Execution]] = {
+        "suspend": run.suspend,
+        "resume": run.resume,
+        "restart": run.restart,
+    }
+    actions[verb](wait=wait)
+    if run.success is False:
+        raise JobExecutionException(run)
+    if run.success and verb == "suspend":
+        raise Conflict(f"run {run.name} finished before it could be suspended")
+
+
+def delete(options: Namespace) -> None:
+    project, words = project_of(options), options.names
+    # As in kubectl, `delete job a b` is `delete job/a job/b`.
+    default = kind_named(words[0]) if len(words) > 1 else None
+    for word in words[1:] if default else words:
+        kind, name = split_kind(word)
+        kind = kind or default
+        try:
+            _delete(project, kind, name)
+        except NotFound:
+            if not options.ignore_not_found:
+                raise
+        else:
+            print(f'{kind or "run"} "{name}" deleted')
+
+
+def _delete(project: Project, kind: str | None, name: str) -> None:
+    match kind:
+        case "job":
+            project.get_job(name).delete()
+        case "schedule":
+            project.get_schedule(name).delete()
+        case "snapshot":
+            project.delete_snapshot(name)
+        case _:
+            try:
+                project.get_execution(name).delete()
+            except NotFound:
+                if kind is None and project.client.find(JOBS, name):
+                    raise InvalidInput(name, f"is a Job; to delete it with all its runs, write job/{name}") from None
+                raise
+
+
+def delete_snapshot(options: Namespace) -> None:
+    name = split_kind(options.name)[1]
+    project_of(options).delete_snapshot(name)
+    print(f'snapshot "{name}" deleted')

@@ -1,0 +1,120 @@
+"""A Schedule in time: the fires to come, and the gaps behind."""
+
+import shutil
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+from itertools import islice, takewhile
+
+from hopsjobs.api.errors import InvalidInput, field_errors
+from hopsjobs.api.schedule import Coverage, ScheduleSpec
+from hopsjobs.api.times import format_time, parse_time, parse_zone
+from hopsjobs.cli.exit_codes import Exit
+from hopsjobs.cli.lookup import find_schedule, project_of
+from hopsjobs.cli.output import console, duration_text, note, print_data, print_table
+from hopsjobs.core.schedule.backfill import window_of
+from hopsjobs.core.schedule.timetable import Timetable
+from hopsjobs.cron import Interval, parse_cron
+from hopsjobs.sdk.errors import OperatorUnavailable
+
+_MAX_FIRES = 100_000
+# Each has a shape of its own, for where there is no colour. Where a cell holds several, the last here shows.
+_MARKS = {"Succeeded": ("█", "green"), "Unknown": ("?", "magenta"), "Skipped": ("░", "yellow"), "Failed": ("x", "red")}
+
+
+def next_fires(options: Namespace) -> None:
+    if options.count > _MAX_FIRES:
+        raise InvalidInput("--count", f"is over the limit of {_MAX_FIRES}")
+    with field_errors("--time-zone"):
+        shown_in = None if options.time_zone is None else parse_zone(options.time_zone)
+    if any(mark in options.name.strip() for mark in " \t@*?"):
+        with field_errors("cron"):
+            parse_cron(options.name)
+        spec = ScheduleSpec(job_name="any", cron=options.name, time_zone=options.time_zone or "UTC")
+    else:
+        spec = find_schedule(project_of(options).client, options.name).spec
+    timetable = Timetable.of(spec)
+    zone = shown_in or timetable.cron.zone
+    with field_errors("--after"):
+        after = datetime.now(UTC) if options.after is None else parse_time(options.after, zone)
+    intervals = list(islice(_coming(timetable, after), options.count))
+    if options.output:
+        keys = ("fire", "startTime", "endTime", "logicalDate")
+        return print_data([dict(zip(keys, map(format_time, each), strict=True)) for each in intervals], options.output)
+    print(timetable.cron.words + (", but it is suspended" if spec.suspend else ""))
+    if not intervals:
+        return print(f"It never fires after {_local(after, zone)}.")
+    rows = [
+        (
+            f"{each.fire.astimezone(zone):%a} {_local(each.fire, zone)}",
+            _local(each.start, zone),
+            _local(each.end, zone),
+            duration_text(each.end - each.start),
+        )
+        for each in intervals
+    ]
+    return print_table(("FIRE", "INTERVAL FROM", "TO", "LENGTH"), rows)
+
+
+def _coming(timetable: Timetable, after: datetime) -> Iterator[Interval]:
+    fires = timetable.cron.fires(max(after, timetable.start or after))
+    return map(timetable.interval, takewhile(lambda fire: not timetable.end or fire <= timetable.end, fires))
+
+
+def _local(moment: datetime, zone: tzinfo) -> str:
+    return format_time(moment) if zone is UTC else moment.astimezone(zone).isoformat(timespec="seconds")
+
+
+def gaps(options: Namespace) -> Exit:
+    schedule = find_schedule(project_of(options).client, options.name)
+    status, timetable = schedule.status, Timetable.of(schedule.spec)
+    if status.observed_generation < 0:
+        raise OperatorUnavailable(
+            f"no operator has seen Schedule {schedule.name}; check that the hopsjobs operator is up and watches "
+            f"namespace {schedule.client.namespace}"
+        )
+    coverage = status.coverage
+    code = Exit.FAILED if options.check and coverage and coverage.gaps else Exit.OK
+    if options.output:
+        print_data({"gaps": []} | (coverage.manifest() if coverage else {}), options.output)
+        return code
+    if not coverage or coverage.from_ >= coverage.through:
+        note(f"No interval of Schedule {schedule.name} has ended yet.")
+        return code
+    cron, zone = timetable.cron, timetable.cron.zone
+    print(f"{schedule.name}: {cron.words}\n")
+    _print_timeline(coverage, zone, cron.count(coverage.from_, coverage.through))
+    if not coverage.gaps:
+        print("\nNo gaps.")
+        return code
+    print()
+    rows = [(_local(g.from_, zone), _local(g.to, zone), cron.count(g.from_, g.to), g.reason) for g in coverage.gaps]
+    print_table(("FROM", "TO", "INTERVALS", "REASON"), rows)
+    start, end = map(format_time, window_of(schedule.spec, coverage.gaps[0].from_, coverage.gaps[-1].to))
+    command = f"kubectl hops backfill {schedule.name} -n {schedule.client.namespace} --start {start} --end {end}"
+    print(f"\nTo close them: {command}")
+    return code
+
+
+def timeline_cells(coverage: Coverage, width: int) -> list[str]:
+    """What to show in each of so many equal stretches of time. However short, a gap takes a cell."""
+    cells, span, order = ["Succeeded"] * width, coverage.through - coverage.from_, list(_MARKS)
+    for gap in coverage.gaps:
+        first = (gap.from_ - coverage.from_) * width // span
+        end = -((coverage.from_ - gap.to) * width // span)
+        for index in range(max(first, 0), min(end, width)):
+            cells[index] = max(cells[index], gap.reason, key=order.index)
+    return cells
+
+
+def _print_timeline(coverage: Coverage, zone: tzinfo, intervals: int) -> None:
+    from rich.text import Text
+
+    room = max(20, min(shutil.get_terminal_size().columns - 1, 120))
+    # A whole number of cells for each interval, where they fit.
+    width = room // intervals * intervals if 0 < intervals <= room else room
+    first, last = _local(coverage.from_, zone), _local(coverage.through, zone)
+    print(f"{first} {last:>{max(1, width - len(first) - 1)}}")
+    screen = console()
+    screen.print(Text.assemble(*(_MARKS[cell] for cell in timeline_cells(coverage, width))))
+    screen.print(Text("  ").join(Text.assemble(mark, f" {name.lower()}") for name, mark in _MARKS.items()))

@@ -1,0 +1,1 @@
+"""The operator: it reads, calls `core`, and writes. It holds no policy."""

@@ -1,0 +1,35 @@
+"""Counts what the leader has cached, for a scrape. Ended runs are not looked at, so history costs nothing."""
+
+import orjson
+
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.api.run_status import State
+from hopsjobs.controller.context import Context
+from hopsjobs.controller.notify.metrics import Gauges
+from hopsjobs.core.run.summary import SUSPENDED_ON_FAILURE
+
+
+def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
+    gauges = Gauges(leader, ctx.queue.depth, writes_waiting)
+    if ctx.alert_sender and (waiting := ctx.alert_sender.waiting()):
+        gauges.notices_waiting = len(waiting)
+        gauges.oldest_notice_age = (ctx.now() - min(notice.at for notice in waiting)).total_seconds()
+    for run in ctx.relations.active_runs:
+        gauges.namespaces.add(run.namespace)
+        gauges.runs[run.namespace, run.state or State.ACCEPTED] += 1
+        gauges.stalled[run.namespace, RUNS.kind] += run.reason == SUSPENDED_ON_FAILURE
+    for job in ctx.caches.jobs:
+        gauges.namespaces.add(job.namespace)
+        gauges.stalled[job.namespace, JOBS.kind] += _is_unready(orjson.loads(job.status_json))
+    for schedule in ctx.caches.schedules:
+        namespace, status = schedule.namespace, orjson.loads(schedule.status_json)
+        gauges.namespaces.add(namespace)
+        gauges.stalled[namespace, SCHEDULES.kind] += _is_unready(status)
+        gauges.backlog[namespace] += status.get("backlog", 0)
+        gauges.gaps.update((namespace, gap["reason"]) for gap in status.get("coverage", {}).get("gaps", ()))
+    return gauges
+
+
+def _is_unready(status: Manifest) -> bool:
+    return any((each["type"], each["status"]) == ("Ready", "False") for each in status.get("conditions", ()))

@@ -1,0 +1,92 @@
+"""The reconciler of a Job: check it, freeze it, tell of its runs, prune its history."""
+
+import logging
+
+import orjson
+
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.job import JobStatus
+from hopsjobs.api.kinds import JOBS, REVISIONS, RUNS
+from hopsjobs.controller.context import Context
+from hopsjobs.controller.kube.work_queue import Key, Next
+from hopsjobs.controller.kube.write_limiter import Priority
+from hopsjobs.controller.kube.writer import each
+from hopsjobs.controller.relations import JOB_FLUSH_SECONDS
+from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.job.history import prunable
+from hopsjobs.core.job.job_status import job_status
+from hopsjobs.core.records import JobRecord, RunRecord
+
+log = logging.getLogger(__name__)
+
+_PRUNED_IN_A_PASS = 200
+
+
+async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
+    job = ctx.caches.job(key.namespace, key.name)
+    if job is None:
+        ctx.compiled_jobs.frozen.pop((key.namespace, key.name), None)
+        return Next()
+    stored = orjson.loads(job.status_json)
+    before = JobStatus(**stored)
+    edited = before.observed_generation != job.generation
+    compiled = _compiled(ctx, job)
+    if not edited and job.revision in before.revisions:
+        ctx.compiled_jobs.frozen[job.namespace, job.name] = job.revision
+    elif isinstance(compiled, CompiledJob):
+        # Now, so that no fire has to wait for it.
+        await ctx.compiled_jobs.freeze(job, Priority.END)
+
+    revisions = await _prune_revisions(ctx, job, before, valid=isinstance(compiled, CompiledJob))
+    active, ended = (runs.of(job.namespace, job.name) for runs in (ctx.relations.active_runs, ctx.relations.ended_runs))
+    now = ctx.now()
+    status = job_status(
+        job, compiled, before, active, ended, revisions, now, has_alertmanager=ctx.alert_sender is not None
+    )
+    if status.manifest() != stored:
+        if not (flush or edited or status.conditions != before.conditions):
+            return Next(flush_in=JOB_FLUSH_SECONDS)
+        await ctx.writer.write_status(JOBS, orjson.loads(job.metadata_json), status.manifest())
+        if isinstance(compiled, InvalidInput) and status.conditions != before.conditions:
+            ctx.warn(JOBS, job, "InvalidSpec", str(compiled))
+
+    async def prune(run: RunRecord) -> None:
+        await ctx.writer.delete(RUNS, run.namespace, run.name, run.uid, Priority.BOOKKEEPING)
+        ctx.caches.runs.remove(run.namespace, run.name, run.version)
+
+    surplus, wake = prunable(ctx.compiled_jobs.spec(job).history, job.uid, ended, ctx.relations.is_awaited, now)
+    await each(surplus[:_PRUNED_IN_A_PASS], prune)
+    return Next(now if surplus else wake)
+
+
+async def admit_waiting_runs(ctx: Context, key: Key, flush: bool) -> Next:
+    job = ctx.caches.job(key.namespace, key.name)
+    cap = ctx.compiled_jobs.spec(job).max_concurrent_runs if job else None
+    for run in ctx.relations.next_in_line(key.namespace, key.name, cap) if cap else ():
+        ctx.queue.add(Key(RUNS.kind, run.namespace, run.name))
+    return Next()
+
+
+def _compiled(ctx: Context, job: JobRecord) -> CompiledJob | InvalidInput:
+    try:
+        return ctx.compiled_jobs.current(job)
+    except InvalidInput as error:
+        return error
+
+
+async def _prune_revisions(ctx: Context, job: JobRecord, before: JobStatus, *, valid: bool) -> set[str]:
+    """Deletes those that nothing uses, and gives the rest."""
+    relations = ctx.relations
+    used: set[str | None] = {job.revision if valid else None}
+    for run in relations.active_runs.of(job.namespace, job.name):
+        used.add(run.revision)
+        if tracker := relations.trackers.get(run.namespace, run.name, run.uid):
+            used.add(tracker.revision)
+            used.update(() if run.started else (attempt.revision for attempt in tracker.all()))
+    used.update(run.revision for run in relations.ended_runs.of(job.namespace, job.name))
+    for name in set(before.revisions) - used - {job.revision}:
+        await ctx.writer.delete(REVISIONS, job.namespace, name, priority=Priority.BOOKKEEPING)
+        # An edit back to this spec may have found the revision still there.
+        if ctx.compiled_jobs.frozen.get((job.namespace, job.name)) == name:
+            del ctx.compiled_jobs.frozen[job.namespace, job.name]
+    return {name for name in used if name}

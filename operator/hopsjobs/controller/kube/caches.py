@@ -1,0 +1,31 @@
+"""The four watched kinds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
+from hopsjobs.api.settings import Settings
+from hopsjobs.controller.kube.store import Store
+from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, job_record, run_record, schedule_record
+from hopsjobs.core.run.pod_outcomes import PodRecord, pod_record
+
+
+class Caches:
+    def __init__(self, settings: Settings) -> None:
+        self.jobs: Store[JobRecord] = Store(JOBS, job_record, settings.serves)
+        self.schedules: Store[ScheduleRecord] = Store(SCHEDULES, schedule_record, settings.serves)
+        self.runs: Store[RunRecord] = Store(RUNS, run_record, settings.serves)
+        self.pods: Store[PodRecord] = Store(PODS, pod_record, settings.serves)
+        self.scopes: list[str | None] = [*settings.watched_namespaces] or [None]
+
+    def __iter__(self) -> Iterator[Store[Any]]:
+        return iter((self.jobs, self.schedules, self.runs, self.pods))
+
+    def not_listed_since(self, moment: float) -> list[tuple[Store[Any], str | None]]:
+        """The watches with no complete listing that began after this monotonic time."""
+        return [(store, scope) for store in self for scope in self.scopes if store.listed_since.get(scope, -1) < moment]
+
+    def job(self, namespace: str, name: str) -> JobRecord | None:
+        """The Job, unless it is missing or on its way out."""
+        job = self.jobs.get(namespace, name)
+        return None if job is None or job.deleted else job

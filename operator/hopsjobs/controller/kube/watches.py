@@ -1,0 +1,139 @@
+"""All that knows kopf. It runs the watches, and its event handlers feed the caches; it writes nothing.
+
+kopf never says that a listing is complete, and sends no deletions for what a new listing lacks. So when it is about to
+list, its request is narrowed to match nothing, and the cache does the listing before kopf goes on to watch.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from typing import Any
+
+import aiohttp
+import kopf
+from kopf._core.engines import peering
+from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
+
+from hopsjobs.controller.kube.api_client import Api, ApiError
+from hopsjobs.controller.kube.caches import Caches
+from hopsjobs.controller.kube.http_session import Connection
+from hopsjobs.controller.kube.store import Store
+
+log = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 30
+# No object can have this name.
+_NOTHING = "metadata.name=-"
+
+
+class _NoMemories(ResourceMemories):
+    """kopf would keep a few kilobytes for each object that it has ever seen, for features that we do not use."""
+
+    async def recall(self, raw_body: Any, **_: Any) -> ResourceMemory:
+        return ResourceMemory()
+
+
+class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
+    """kopf would copy and compare each object, for change handlers that we do not have."""
+
+    def build(self, **_: Any) -> Any:
+        return None
+
+    def fetch(self, **_: Any) -> Any:
+        return None
+
+
+async def keep_watching(connection: Connection, api: Api, caches: Caches, on_started: Callable[[], None]) -> None:
+    """Runs until it is cancelled. kopf takes the signals each time it starts, so `on_started` must take them back.
+
+    `kopf.operator` is not used: when a watch fails, it would cancel every task in the process.
+    """
+    while True:
+        tasks = await _start_kopf(connection, api, caches)
+        on_started()
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+        cause = next((outcome for outcome in outcomes if isinstance(outcome, Exception)), None)
+        log.warning("the watches ended, and start again: %r", cause)
+        await asyncio.sleep(1)
+
+
+async def _start_kopf(connection: Connection, api: Api, caches: Caches) -> Collection[asyncio.Task[Any]]:
+    registry = kopf.OperatorRegistry()
+    listings = {store.resource.path(scope): (store, scope) for store in caches for scope in caches.scopes}
+
+    async def list_instead(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        listing = next((found for path, found in listings.items() if request.url.path.endswith(path)), None)
+        if listing is None or "watch" in request.url.query:
+            return await send(request)
+        request.url = request.url.update_query(fieldSelector=_NOTHING)
+        response = await send(request)
+        await response.read()
+        if response.ok:
+            try:
+                await listing[0].relist(api, listing[1])
+            except ApiError as error:
+                raise aiohttp.ClientConnectionError(str(error)) from error
+        return response
+
+    @kopf.on.login(registry=registry)
+    async def login(**_: Any) -> kopf.AiohttpSession:
+        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session(0, [list_instead]))
+
+    for store in caches:
+        _feed(registry, store)
+    return await kopf.spawn_tasks(
+        registry=registry,
+        settings=_settings(caches),
+        memories=_NoMemories(),
+        standalone=True,
+        # Unused without peering. Left out, kopf looks up our user name, and in a pod there is none.
+        identity=peering.Identity("hopsjobs"),
+        clusterwide=caches.scopes == [None],
+        namespaces=[scope for scope in caches.scopes if scope],
+    )
+
+
+def _feed(registry: kopf.OperatorRegistry, store: Store[Any]) -> None:
+    resource = store.resource
+
+    @kopf.on.event(resource.api_version, resource.plural, id=resource.plural, registry=registry)
+    async def on_event(event: Any, **_: Any) -> None:
+        body = event["object"]
+        # A deletion brings the object's last state, which may hold a result.
+        store.put(body)
+        if event["type"] == "DELETED":
+            metadata = body["metadata"]
+            store.remove(metadata["namespace"], metadata["name"], int(metadata["resourceVersion"]))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """In an outage, kopf would log each retry of each watch."""
+    message = record.getMessage()
+    return "will retry" not in message or message.startswith("Request attempt #1/")
+
+
+def _settings(caches: Caches) -> kopf.OperatorSettings:
+    logging.getLogger("kopf").setLevel(logging.WARNING)
+    logging.getLogger("kopf._cogs.clients.watching").addFilter(_is_news)
+    settings = kopf.OperatorSettings()
+    settings.process.ultimate_exiting_timeout = None
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+    settings.persistence.diffbase_storage = _NoDiffBase()
+    settings.queueing.idle_timeout = 0.1
+    # A watch that has gone silent is noticed within these times, and resumed from its last version.
+    settings.watching.server_timeout = _WATCH_SECONDS
+    settings.watching.client_timeout = _WATCH_SECONDS + 5
+    settings.watching.connect_timeout = 10
+    settings.networking.error_backoffs = [0.5, 1, 1, 1, *[2] * 150]
+    for store in caches:
+        if store.resource.selector:
+            settings.watching.label_selectors[store.resource.api_version, store.resource.plural] = (
+                store.resource.selector
+            )
+    return settings

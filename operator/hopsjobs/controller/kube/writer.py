@@ -1,0 +1,148 @@
+"""Every write of the operator: in its turn, only while we lead, and into the cache as soon as it is answered."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeVar
+
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import Resource
+from hopsjobs.controller.kube.api_client import MERGE_PATCH, Api, ApiError
+from hopsjobs.controller.kube.store import Store
+from hopsjobs.controller.kube.write_limiter import WIDTH_ALONE, Priority, WriteLimiter
+
+ItemT = TypeVar("ItemT")
+
+
+class Stale(Exception):
+    """The object changed under us. The cache has caught up, so plan again."""
+
+
+class Writer:
+    def __init__(
+        self, api: Api, limiter: WriteLimiter, stores: Iterable[Store[Any]], check_lease: Callable[[], None]
+    ) -> None:
+        self._api = api
+        self._limiter = limiter
+        self._stores = {store.resource: store for store in stores}
+        self._check_lease = check_lease
+
+    async def create(
+        self, resource: Resource, namespace: str, manifest: Manifest, priority: Priority = Priority.START
+    ) -> Manifest:
+        """The object of that name, made now or before. The caller checks that it is the one it meant."""
+        try:
+            made = await self._send("POST", resource.path(namespace), namespace, priority, manifest)
+        except ApiError as error:
+            # A full quota answers before the name is looked at, so 403 too may hide an earlier success.
+            if not (error.unclear or error.status in (403, 409)):
+                raise
+            existing = await self._api.get(resource, namespace, manifest["metadata"]["name"])
+            if existing is None:
+                raise
+            made = existing
+        return self._cached(resource, made)
+
+    async def write_status(
+        self, resource: Resource, metadata: Manifest, status: Manifest, priority: Priority = Priority.END
+    ) -> None:
+        """Raises Stale unless the object is still at the metadata's version.
+
+        The metadata must be whole. What it lacks stays on the object, but whoever applied that no longer owns it, and
+        their next server-side apply could not remove it.
+        """
+        namespace, name = metadata["namespace"], metadata["name"]
+        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "status": status}
+        path = resource.path(namespace, name) + "/status"
+        try:
+            self._cached(resource, await self._send("PUT", path, namespace, priority, body))
+        except ApiError as error:
+            await self._catch_up(resource, namespace, name, error)
+
+    async def patch(
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        patch: Manifest,
+        priority: Priority = Priority.END,
+        content_type: str = MERGE_PATCH,
+    ) -> Manifest | None:
+        """None if the object is gone. Raises Stale if the patch names a resourceVersion that has passed."""
+        try:
+            patched = await self._send(
+                "PATCH", resource.path(namespace, name), namespace, priority, patch, content_type
+            )
+        except ApiError as error:
+            if error.status != 404:
+                await self._catch_up(resource, namespace, name, error)
+            return None
+        return self._cached(resource, patched)
+
+    async def delete(
+        self, resource: Resource, namespace: str, name: str, uid: str | None = None, priority: Priority = Priority.END
+    ) -> None:
+        """An object that is gone, or is another by now, counts as deleted."""
+        options: Manifest = {"propagationPolicy": "Background"} | ({"preconditions": {"uid": uid}} if uid else {})
+        try:
+            await self._send("DELETE", resource.path(namespace, name), namespace, priority, options)
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        namespace: str,
+        priority: Priority,
+        body: Manifest,
+        content_type: str = "application/json",
+    ) -> Manifest:
+        async with self._limiter.turn(namespace, priority):
+            self._check_lease()
+            return await self._api.send(method, path, body, content_type)
+
+    def _cached(self, resource: Resource, body: Manifest) -> Manifest:
+        store, metadata = self._stores.get(resource), body["metadata"]
+        if store is None:
+            return body
+        label, _, value = resource.selector.partition("=")
+        if not label or metadata.get("labels", {}).get(label) == value:
+            store.put(body)
+        else:
+            store.remove(metadata["namespace"], metadata["name"], int(metadata["resourceVersion"]))
+        return body
+
+    async def _catch_up(self, resource: Resource, namespace: str, name: str, error: ApiError) -> None:
+        if resource in self._stores and (error.unclear or error.status in (404, 409)):
+            await self._stores[resource].refresh(self._api, namespace, name)
+        if error.status in (404, 409):
+            raise Stale(name) from error
+        raise error
+
+
+async def each(items: Iterable[ItemT], act: Callable[[ItemT], Awaitable[None]]) -> None:
+    """Act on all items, several at a time. The first goes alone, as a refusal of one tends to hold for all.
+
+    After an error no more begin, those under way are awaited, and the error is raised.
+    """
+    remaining = iter(items)
+    errors: list[Exception] = []
+
+    async def work(item: ItemT) -> None:
+        try:
+            await act(item)
+            for following in remaining:
+                await act(following)
+                if errors:
+                    return
+        except Exception as error:
+            errors.append(error)
+
+    for first in remaining:
+        await act(first)
+        break
+    if workers := [work(item) for _, item in zip(range(WIDTH_ALONE), remaining, strict=False)]:
+        await asyncio.gather(*workers)
+    if errors:
+        raise errors[0]

@@ -1,0 +1,67 @@
+"""One term as leader: from a fresh listing until the Lease is lost or the operator stops."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.api.settings import Settings
+from hopsjobs.controller.compiled_jobs import CompiledJobs
+from hopsjobs.controller.context import Context
+from hopsjobs.controller.job_reconciler import admit_waiting_runs, reconcile_job
+from hopsjobs.controller.kube.api_client import Api
+from hopsjobs.controller.kube.caches import Caches
+from hopsjobs.controller.kube.lease import Lease
+from hopsjobs.controller.kube.work_queue import Key, Next, WorkQueue
+from hopsjobs.controller.kube.write_limiter import WriteLimiter
+from hopsjobs.controller.kube.writer import Writer
+from hopsjobs.controller.notify.alertmanager import AlertSender
+from hopsjobs.controller.relations import SLOTS, Relations
+from hopsjobs.controller.run.reconciler import reconcile_run
+from hopsjobs.controller.schedule_reconciler import reconcile_schedule
+
+log = logging.getLogger(__name__)
+
+_RECONCILERS: dict[str, Callable[[Context, Key, bool], Awaitable[Next]]] = {
+    JOBS.kind: reconcile_job,
+    SCHEDULES.kind: reconcile_schedule,
+    RUNS.kind: reconcile_run,
+    SLOTS: admit_waiting_runs,
+}
+_LAST_WRITES_SECONDS = 5
+
+
+class Leadership:
+    def __init__(self, settings: Settings, api: Api, caches: Caches, lease: Lease) -> None:
+        self.limiter = WriteLimiter()
+        queue = WorkQueue(self.limiter, self._reconcile)
+        writer = Writer(api, self.limiter, caches, lease.check)
+        relations = Relations(caches, queue)
+        compiled_jobs = CompiledJobs(settings, api, writer, relations)
+        alert_sender = AlertSender(settings.alertmanager_url) if settings.alertmanager_url else None
+        self.ctx = Context(settings, api, writer, queue, caches, relations, compiled_jobs, alert_sender)
+        self._stopping = False
+
+    async def serve(self) -> None:
+        ctx = self.ctx
+        if ctx.alert_sender:
+            ctx.queue.spawn(ctx.alert_sender.run())
+        try:
+            ctx.relations.follow()
+            await ctx.queue.run()
+        finally:
+            for store in ctx.caches:
+                store.on_change = lambda old, new: None
+
+    async def finish(self) -> None:
+        """Store which pods exist, so that none is made again even if it is deleted before the next leader comes."""
+        self._stopping = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_WRITES_SECONDS):
+                await self.ctx.queue.drain(RUNS.kind)
+
+    async def _reconcile(self, key: Key, flush: bool) -> Next:
+        if self._stopping and key.kind != RUNS.kind:
+            return Next()
+        return await _RECONCILERS[key.kind](self.ctx, key, flush)

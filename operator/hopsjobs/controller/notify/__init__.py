@@ -1,0 +1,1 @@
+"""Alerts, events and metrics."""

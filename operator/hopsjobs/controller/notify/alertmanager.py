@@ -1,0 +1,195 @@
+"""Carries stored notices to Alertmanager, in the background.
+
+A notice counts as delivered only once Alertmanager has answered 200 for it; until then it is tried again, for ever.
+Its labels are a function of the stored notice, so Alertmanager takes a repeat for the alert that it already has.
+Nothing is held here that is not also in some object's outbox, and objects take turns.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from itertools import islice
+
+import aiohttp
+
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.status import Notice
+from hopsjobs.api.times import format_time
+
+log = logging.getLogger(__name__)
+
+# Alertmanager knows no one-off events. While an alert fires, it drops repeats and retries a receiver that is down, so
+# this bounds both. It counts from the send, or a late notice would arrive resolved and tell nobody. The routes'
+# repeat_interval must be longer.
+FIRING_TIME = timedelta(hours=24)
+
+_BATCH = 64
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15.0
+# These answers are about the alerts. Any other is about the server.
+_REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The run or Schedule that a notice is about."""
+
+    namespace: str
+    kind: str
+    name: str
+    uid: str
+    job: str
+
+
+def alerts_for(subject: Subject, notice: Notice, now: datetime) -> list[Manifest]:
+    """One for each address, since Alertmanager mails nobody if the mail server rejects one of the recipients."""
+    return [_alert(subject, notice, address, now) for address in notice.email.split(",")]
+
+
+def _alert(subject: Subject, notice: Notice, address: str, now: datetime) -> Manifest:
+    labels = {
+        "alertname": "HopsJob" + notice.status.title().replace("_", ""),
+        "source": "hopsjobs",
+        "event": f"{subject.uid}/{notice.id}",
+        "status": notice.status,
+        "severity": notice.severity,
+        "receiver": notice.receiver,
+        "email": address,
+        "namespace": subject.namespace,
+        "job": subject.job,
+        "schedule" if subject.kind == "Schedule" else "run": subject.name,
+        "task": notice.task,
+    }
+    task = f", task {notice.task}" if notice.task else ""
+    title = f"{subject.namespace}/{subject.name} (Job {subject.job}{task}): {notice.status.replace('_', ' ')}"
+    return {
+        "labels": {name: value for name, value in labels.items() if value},
+        "annotations": {"summary": title, "description": notice.summary},
+        "startsAt": format_time(notice.at),
+        "endsAt": format_time(max(now, notice.at) + FIRING_TIME),
+    }
+
+
+@dataclass
+class _Outbox:
+    subject: Subject
+    on_delivered: Callable[[], None]
+    waiting: dict[str, Notice] = field(default_factory=dict)
+    delivered: set[str] = field(default_factory=set)
+    refused: set[str] = field(default_factory=set)
+    """Of those waiting, the ones that sit out a pause so that they block no others."""
+
+
+_Batch = list[tuple[_Outbox, Notice]]
+
+
+class AlertSender:
+    def __init__(self, url: str) -> None:
+        base = url.strip().rstrip("/").removesuffix("/api/v2/alerts")
+        self._url = f"{'' if '://' in base else 'http://'}{base}/api/v2/alerts"
+        self._outboxes: dict[str, _Outbox] = {}
+        self._turns: asyncio.Queue[str] = asyncio.Queue()
+        self._queued: set[str] = set()
+
+    def submit(self, subject: Subject, notices: Iterable[Notice], on_delivered: Callable[[], None]) -> None:
+        """Takes an object's whole stored outbox. `on_delivered` is called whenever `delivered` has grown."""
+        stored = {notice.id: notice for notice in notices}
+        if not stored:
+            self.forget(subject.uid)
+            return
+        outbox = self._outboxes.setdefault(subject.uid, _Outbox(subject, on_delivered))
+        outbox.on_delivered = on_delivered
+        outbox.delivered &= stored.keys()
+        outbox.waiting = {key: notice for key, notice in stored.items() if key not in outbox.delivered}
+        self._enqueue(outbox)
+
+    def delivered(self, uid: str) -> set[str]:
+        """The ids that may be ticked off."""
+        outbox = self._outboxes.get(uid)
+        return set(outbox.delivered) if outbox else set()
+
+    def waiting(self) -> list[Notice]:
+        return [notice for outbox in self._outboxes.values() for notice in outbox.waiting.values()]
+
+    def forget(self, uid: str) -> None:
+        self._outboxes.pop(uid, None)
+
+    async def run(self) -> None:
+        pause = _FIRST_PAUSE
+        async with aiohttp.ClientSession(timeout=_TIMEOUT) as session:
+            while True:
+                batch = await self._next_batch()
+                try:
+                    await self._deliver(session, batch)
+                    pause = _FIRST_PAUSE
+                except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+                    log.warning("Alertmanager took no alerts; trying again in %g s: %s", pause, _cause(error))
+                    await asyncio.sleep(pause)
+                    pause = min(pause * 2, _LONGEST_PAUSE)
+                for outbox, _ in batch:
+                    self._enqueue(outbox)
+
+    def _enqueue(self, outbox: _Outbox) -> None:
+        uid = outbox.subject.uid
+        if uid not in self._queued and outbox.waiting.keys() - outbox.refused:
+            self._queued.add(uid)
+            self._turns.put_nowait(uid)
+
+    async def _next_batch(self) -> _Batch:
+        batch: _Batch = []
+        while not batch or (len(batch) < _BATCH and not self._turns.empty()):
+            uid = await self._turns.get()
+            self._queued.discard(uid)
+            if outbox := self._outboxes.get(uid):
+                due = (notice for key, notice in outbox.waiting.items() if key not in outbox.refused)
+                batch += [(outbox, notice) for notice in islice(due, _BATCH - len(batch))]
+        return batch
+
+    async def _deliver(self, session: aiohttp.ClientSession, batch: _Batch) -> None:
+        refusal = await self._post(session, batch)
+        if refusal is None:
+            for outbox, notice in batch:
+                outbox.waiting.pop(notice.id, None)
+                outbox.delivered.add(notice.id)
+            for outbox in {outbox.subject.uid: outbox for outbox, _ in batch}.values():
+                outbox.on_delivered()
+        elif len(batch) > 1:
+            await self._deliver(session, batch[: len(batch) // 2])
+            await self._deliver(session, batch[len(batch) // 2 :])
+        else:
+            self._set_aside(*batch[0], refusal)
+
+    async def _post(self, session: aiohttp.ClientSession, batch: _Batch) -> str | None:
+        """Returns Alertmanager's words if it refuses the alerts, and raises if it is out of order."""
+        now = datetime.now(UTC)
+        alerts = [alert for outbox, notice in batch for alert in alerts_for(outbox.subject, notice, now)]
+        # A redirect would turn the POST into a GET, whose 200 proves nothing.
+        async with session.post(self._url, json=alerts, allow_redirects=False) as response:
+            answer = (await response.text(errors="replace"))[:200].strip()
+        if response.status in _REFUSALS:
+            return answer
+        if response.status != HTTPStatus.OK:
+            raise aiohttp.ClientError(f"HTTP {response.status} {answer}")
+        return None
+
+    def _set_aside(self, outbox: _Outbox, notice: Notice, refusal: str) -> None:
+        """It is never dropped: a proxy or a wrong port can answer 400 to an alert that is sound."""
+        subject = outbox.subject
+        log.warning("Alertmanager refused %s of %s/%s: %s", notice.id, subject.namespace, subject.name, refusal)
+        outbox.refused.add(notice.id)
+
+        def take_up() -> None:
+            outbox.refused.discard(notice.id)
+            self._enqueue(outbox)
+
+        asyncio.get_running_loop().call_later(4 * _LONGEST_PAUSE, take_up)
+
+
+def _cause(error: Exception) -> str:
+    """Some errors quote the URL, which may hold a password."""
+    if isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
+        return "alertmanagerUrl is not an HTTP URL"
+    return str(error) or type(error).__name__

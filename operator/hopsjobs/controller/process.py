@@ -1,0 +1,150 @@
+"""The operator as a process: it watches always, and reconciles while it holds the Lease."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import time
+import uuid
+from contextlib import suppress
+
+from hopsjobs.api.kinds import RUNS
+from hopsjobs.api.settings import Settings
+from hopsjobs.controller.gauges import read_gauges
+from hopsjobs.controller.kube.api_client import Api, ApiError
+from hopsjobs.controller.kube.caches import Caches
+from hopsjobs.controller.kube.http_session import Connection
+from hopsjobs.controller.kube.lease import Lease
+from hopsjobs.controller.kube.watches import keep_watching
+from hopsjobs.controller.kube.write_limiter import MOST_IN_FLIGHT
+from hopsjobs.controller.leadership import Leadership
+from hopsjobs.controller.notify import metrics
+from hopsjobs.controller.probes import serve_probes
+
+log = logging.getLogger(__name__)
+
+# Reads do not pass the gate, and need room beside the writes.
+_CONNECTIONS = MOST_IN_FLIGHT + 32
+_LEASE_TIMEOUTS_IN_A_DURATION = 4
+
+
+class Operator:
+    def __init__(self, settings: Settings, connection: Connection, api: Api, lease_api: Api) -> None:
+        self._settings, self._connection, self._api = settings, connection, api
+        self.caches = Caches(settings)
+        self.leadership: Leadership | None = None
+        # A pod runs one operator at a time, so one that was restarted there may take its own Lease back at once.
+        identity = socket.gethostname() + ("" if connection.in_pod else f"-{uuid.uuid4().hex[:8]}")
+        lease = settings.lease
+        self.lease = Lease(lease_api, lease.namespace or "default", lease.name, identity, lease.duration_seconds)
+        self._stop = asyncio.Event()
+
+    @property
+    def ready(self) -> bool:
+        return not self.caches.not_listed_since(0) and (self.leadership is not None or not self.lease.held)
+
+    def gauges(self) -> metrics.Gauges:
+        leadership = self.leadership
+        if leadership is None:
+            return metrics.Gauges(leader=False)
+        return read_gauges(leadership.ctx, leader=self.lease.held, writes_waiting=leadership.limiter.waiting)
+
+    async def run(self) -> None:
+        """Until SIGTERM or SIGINT. Then the last statuses are stored, and the Lease is handed on."""
+        self._take_signals()
+        working = asyncio.create_task(self._work())
+        working.add_done_callback(lambda _: self._stop.set())
+        await self._stop.wait()
+        if working.done():
+            working.result()
+        log.info("stopping")
+        if self.leadership:
+            await self.leadership.finish()
+        working.cancel()
+        with suppress(asyncio.CancelledError):
+            await working
+
+    def _take_signals(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
+
+    async def _work(self) -> None:
+        await self._wait_for_the_crds()
+        # Before the first listing, so that a lone operator need not list twice.
+        await self.lease.try_to_hold()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(keep_watching(self._connection, self._api, self.caches, self._take_signals))
+            try:
+                await self._lead_whenever_possible(time.monotonic())
+            finally:
+                await self.lease.release()
+
+    async def _wait_for_the_crds(self) -> None:
+        """kopf looks for its kinds only once."""
+        complaint = ""
+        while True:
+            try:
+                for store in self.caches:
+                    await self._api.request("GET", store.resource.path(self.caches.scopes[0]), query={"limit": "1"})
+            except ApiError as error:
+                problem = (
+                    f"the CRDs are not installed: apply crds/ or the chart ({RUNS.api_version})"
+                    if error.status == 404
+                    else str(error)
+                )
+                if problem != complaint:
+                    log.warning("waiting: %s", problem)
+                complaint = problem
+                await asyncio.sleep(1)
+            else:
+                return
+
+    async def _lead_whenever_possible(self, held_since: float) -> None:
+        while True:
+            if not self.lease.held:
+                log.info("standing by for the Lease")
+                await self.lease.acquire()
+                held_since = time.monotonic()
+            keeping = asyncio.create_task(self.lease.keep())
+            serving = asyncio.create_task(self._serve(held_since))
+            try:
+                await asyncio.wait((keeping, serving), return_when=asyncio.FIRST_COMPLETED)
+                if serving.done():
+                    serving.result()
+                log.warning("lost the Lease")
+            finally:
+                keeping.cancel()
+                serving.cancel()
+                await asyncio.gather(keeping, serving, return_exceptions=True)
+                self.leadership = None
+
+    async def _serve(self, held_since: float) -> None:
+        while self.caches.not_listed_since(0):
+            await asyncio.sleep(0.02)
+        # The leader before may have written what our watches have not brought yet.
+        while stale := self.caches.not_listed_since(held_since):
+            try:
+                await stale[0][0].relist(self._api, stale[0][1])
+            except ApiError as error:
+                log.warning("listing failed; trying again: %s", error)
+                await asyncio.sleep(0.5)
+        gc.freeze()
+        self.leadership = Leadership(self._settings, self._api, self.caches, self.lease)
+        log.info("leading, for %s", ", ".join(self._settings.namespaces) or "all namespaces")
+        await self.leadership.serve()
+
+
+async def run_operator(settings: Settings) -> None:
+    connection = Connection()
+    await connection.load()
+    settings.lease.namespace = settings.lease.namespace or connection.namespace
+    # The Lease has connections of its own, so that no burst of writes can delay a renewal.
+    async with connection.session(_CONNECTIONS) as session, connection.session(2) as lease_session:
+        api = Api(session, connection.server, metrics.api_error)
+        lease_timeout = settings.lease.duration_seconds / _LEASE_TIMEOUTS_IN_A_DURATION
+        lease_api = Api(lease_session, connection.server, metrics.api_error, lease_timeout)
+        operator = Operator(settings, connection, api, lease_api)
+        metrics.observe(operator.gauges)
+        async with serve_probes(settings.port, lambda: operator.ready):
+            await operator.run()

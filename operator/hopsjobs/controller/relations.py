@@ -1,0 +1,214 @@
+"""Who belongs to whom, and so whom a change concerns. Each change costs the same however much is cached."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Generic, TypeVar
+
+from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.controller.kube.caches import Caches
+from hopsjobs.controller.kube.work_queue import Key, WorkQueue
+from hopsjobs.controller.run.tracker import Tracker
+from hopsjobs.core.job.admission import admitted, needs_slot
+from hopsjobs.core.job.cycles import reachable
+from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, next_due
+from hopsjobs.core.run.attempts import child_attempt
+from hopsjobs.core.run.pod_outcomes import PodRecord
+
+ItemT = TypeVar("ItemT")
+
+JOB_FLUSH_SECONDS = 2.0
+SLOTS = "Slots"
+"""The kind of queue key under which a Job's free slots are handed out."""
+
+
+class Index(Generic[ItemT]):
+    """Items by (namespace, name of what they belong to), then by an id of their own."""
+
+    def __init__(self) -> None:
+        self._groups: dict[tuple[str, str], dict[str, ItemT]] = {}
+
+    def of(self, namespace: str, name: str) -> Collection[ItemT]:
+        """A live view: copy it before awaiting."""
+        group = self._groups.get((namespace, name))
+        return group.values() if group else ()
+
+    def __iter__(self) -> Iterator[ItemT]:
+        return (item for group in self._groups.values() for item in group.values())
+
+    def get(self, namespace: str, name: str, item_id: str) -> ItemT | None:
+        group = self._groups.get((namespace, name))
+        return group.get(item_id) if group else None
+
+    def set(self, namespace: str, name: str, item_id: str, item: ItemT | None) -> None:
+        if item is not None:
+            self._groups.setdefault((namespace, name), {})[item_id] = item
+        elif group := self._groups.get((namespace, name)):
+            group.pop(item_id, None)
+            if not group:
+                del self._groups[namespace, name]
+
+
+class Relations:
+    def __init__(self, caches: Caches, queue: WorkQueue) -> None:
+        self._caches = caches
+        self._queue = queue
+        self.active_runs: Index[RunRecord] = Index()
+        """By Job, then UID; so are the next two."""
+        self.ended_runs: Index[RunRecord] = Index()
+        self.slot_holders: Index[bool] = Index()
+        self.unrecorded_runs: Index[RunRecord] = Index()
+        """By Schedule, then UID: the runs whose end its status has not taken in. Deleted ones stay until then."""
+        self.schedules: Index[ScheduleRecord] = Index()
+        """By Job, then name; so is the next."""
+        self.downstream: Index[JobRecord] = Index()
+        self.trackers: Index[Tracker] = Index()
+        """By the run's name, then its UID."""
+        self.pending_cleanup: set[str] = set()
+        """The UIDs of runs that are active or have an outbox."""
+
+    def follow(self) -> None:
+        """Take in all that is cached, and every change from now on."""
+        caches = self._caches
+        caches.jobs.on_change = self._job_changed
+        caches.schedules.on_change = self._schedule_changed
+        caches.runs.on_change = self._run_changed
+        caches.pods.on_change = self._pod_changed
+        for store in caches:
+            for record in store:
+                store.on_change(None, record)
+        # A first look at thousands of Jobs and Schedules takes seconds, for which no run or due fire should wait.
+        soonest_first = sorted(caches.schedules, key=next_due)
+        pairs = ((Key(JOBS.kind, s.namespace, s.job), Key(SCHEDULES.kind, s.namespace, s.name)) for s in soonest_first)
+        self._queue.put_off(chain(*pairs, (Key(JOBS.kind, job.namespace, job.name) for job in caches.jobs)))
+
+    def note(self, runs: Iterable[RunRecord]) -> None:
+        """Their Schedule's stored status has taken these in, so those that had ended may be pruned."""
+        for run in runs:
+            if run.schedule and (run.ended or run.deleted):
+                self.unrecorded_runs.set(run.namespace, run.schedule, run.uid, None)
+
+    def tracker(self, namespace: str, run: str, uid: str) -> Tracker:
+        tracker = self.trackers.get(namespace, run, uid)
+        if tracker is None:
+            tracker = Tracker(uid)
+            self.trackers.set(namespace, run, uid, tracker)
+        return tracker
+
+    def started_by(self, namespace: str, job: str) -> list[str]:
+        """The Jobs that a run of this one can start."""
+        record = self._caches.job(namespace, job)
+        return [*(record.calls if record else ()), *(other.name for other in self.downstream.of(namespace, job))]
+
+    def next_in_line(self, namespace: str, job: str, cap: int | None) -> list[RunRecord]:
+        """The waiting runs for which the Job has a slot."""
+        active, holders = self.active_runs.of(namespace, job), self.slot_holders
+        waiting = (run for run in active if not holders.get(namespace, job, run.uid))
+        return admitted((cap or len(active)) - len(holders.of(namespace, job)), waiting)
+
+    def is_awaited(self, run: RunRecord) -> bool:
+        """Whether pruning it now could lose its result, or let it be made again."""
+        parent = self.trackers.get(run.namespace, run.parent or "", run.source_uid or "")
+        return (
+            run.uid in self.pending_cleanup
+            or self.trackers.get(run.namespace, run.name, run.uid) is not None
+            or self.unrecorded_runs.get(run.namespace, run.schedule or "", run.uid) is not None
+            or (parent is not None and run.place is not None and parent.has(run.place[0], run.name))
+            or (run.parent is None and run.source_uid in self.pending_cleanup)
+        )
+
+    def _job_changed(self, old: JobRecord | None, new: JobRecord | None) -> None:
+        job = new or old
+        assert job is not None
+        if old and new and (old.generation, old.deleted) == (new.generation, new.deleted):
+            return
+        namespace = job.namespace
+        for upstream in old.triggered_by if old else ():
+            self.downstream.set(namespace, upstream, job.name, None)
+        for upstream in new.triggered_by if new and not new.deleted else ():
+            self.downstream.set(namespace, upstream, job.name, new)
+        # A cycle through this Job may have formed or opened.
+        for name in reachable([job.name, *(old.calls if old else ())], lambda name: self.started_by(namespace, name)):
+            self._queue.add(Key(JOBS.kind, namespace, name))
+            for schedule in self.schedules.of(namespace, name):
+                self._queue.add(Key(SCHEDULES.kind, namespace, schedule.name))
+        for run in self.active_runs.of(namespace, job.name):
+            self._queue.add(Key(RUNS.kind, namespace, run.name))
+
+    def _schedule_changed(self, old: ScheduleRecord | None, new: ScheduleRecord | None) -> None:
+        schedule = new or old
+        assert schedule is not None
+        if old:
+            self.schedules.set(old.namespace, old.job, old.name, None)
+        if new:
+            self.schedules.set(new.namespace, new.job, new.name, new)
+        if new and not old:
+            # One that is restored or applied again goes on from the runs that it finds.
+            for run in self.ended_runs.of(new.namespace, new.job):
+                if run.schedule == new.name:
+                    self.unrecorded_runs.set(run.namespace, new.name, run.uid, run)
+        self._queue.add(Key(SCHEDULES.kind, schedule.namespace, schedule.name))
+
+    def _run_changed(self, old: RunRecord | None, new: RunRecord | None) -> None:
+        if new is None:
+            assert old is not None
+            new = replace(old, deleted=True)
+        run, namespace = new, new.namespace
+        active = not (run.ended or run.deleted)
+        self.active_runs.set(namespace, run.job, run.uid, run if active else None)
+        self.ended_runs.set(namespace, run.job, run.uid, run if run.ended and not run.deleted else None)
+        if not active or run.started:
+            self.slot_holders.set(namespace, run.job, run.uid, (active and needs_slot(run)) or None)
+        if run.body is not None and not run.deleted:
+            self.pending_cleanup.add(run.uid)
+        else:
+            self.pending_cleanup.discard(run.uid)
+        if run.body is not None or self.trackers.of(namespace, run.name):
+            self._queue.add(Key(RUNS.kind, namespace, run.name))
+        if old is None or not old.ended:
+            self._tell_of_progress(old, run, active)
+
+    def _tell_of_progress(self, old: RunRecord | None, run: RunRecord, active: bool) -> None:
+        namespace = run.namespace
+        if old is None or not active:
+            self._queue.flush_later(Key(JOBS.kind, namespace, run.job), JOB_FLUSH_SECONDS)
+        if old and (not active or _wait_state(old) != _wait_state(run)):
+            if len(self.active_runs.of(namespace, run.job)) > len(self.slot_holders.of(namespace, run.job)):
+                self._queue.add(Key(SLOTS, namespace, run.job))
+            for schedule in self.schedules.of(namespace, run.job):
+                self._queue.add(Key(SCHEDULES.kind, namespace, schedule.name))
+        if run.schedule and run.fire:
+            self.unrecorded_runs.set(namespace, run.schedule, run.uid, run)
+            if not active:
+                self._queue.add(Key(SCHEDULES.kind, namespace, run.schedule))
+        if run.parent and run.source_uid and run.place:
+            self.tracker(namespace, run.parent, run.source_uid).put(child_attempt(run))
+            self._queue.add(Key(RUNS.kind, namespace, run.parent))
+            self._hold_slot(namespace, run.parent, run.source_uid)
+        if run.deleted and (tracker := self.trackers.get(namespace, run.name, run.uid)):
+            for child in tracker.all():
+                self._queue.add(Key(RUNS.kind, namespace, child.name))
+
+    def _pod_changed(self, old: PodRecord | None, new: PodRecord | None) -> None:
+        pod = new or old
+        assert pod is not None
+        if new:
+            self.tracker(pod.namespace, pod.run, pod.run_uid).put(pod.attempt)
+            self._hold_slot(pod.namespace, pod.run, pod.run_uid)
+        elif pod.attempt.over:
+            # Its result stays with the tracker until it is stored.
+            return
+        elif tracker := self.trackers.get(pod.namespace, pod.run, pod.run_uid):
+            tracker.put(replace(pod.attempt, missing=True))
+        self._queue.add(Key(RUNS.kind, pod.namespace, pod.run))
+
+    def _hold_slot(self, namespace: str, name: str, uid: str) -> None:
+        """A run's pods can exist before its status says that it started."""
+        run = self._caches.runs.get(namespace, name)
+        if run and run.uid == uid and not (run.started or run.ended or run.deleted) and needs_slot(run):
+            self.slot_holders.set(namespace, run.job, uid, True)
+
+
+def _wait_state(run: RunRecord) -> tuple[bool, bool, bool]:
+    """What others wait for in an active run: that it gives up its slot, or that a backfill has chosen its intervals."""
+    return run.suspended, run.is_parent, run.is_parent and run.state is None

@@ -1,0 +1,1 @@
+"""Reconciles OnDemandRuns. Start at `reconciler.py`."""

@@ -1,0 +1,48 @@
+"""`release-pods`, which the chart runs once the operator has gone, so that pods and namespaces can be deleted.
+
+The pods go on running and keep their label, so an operator that is installed later takes them up.
+"""
+
+import asyncio
+import logging
+
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import PODS
+from hopsjobs.api.settings import Settings
+from hopsjobs.controller.kube.api_client import STRATEGIC_PATCH, Api
+from hopsjobs.controller.kube.http_session import Connection
+from hopsjobs.controller.kube.lease import Lease
+from hopsjobs.controller.kube.write_limiter import Priority, WriteLimiter
+from hopsjobs.controller.kube.writer import Writer, each
+from hopsjobs.controller.run.steps import DROP_FINALIZER
+
+log = logging.getLogger(__name__)
+
+
+async def release_pods(settings: Settings) -> None:
+    connection = Connection()
+    await connection.load()
+    async with connection.session(16) as session:
+        api, wanted = Api(session, connection.server), settings.lease
+        # Holding the Lease proves that no operator still makes pods.
+        lease = Lease(
+            api, wanted.namespace or connection.namespace, wanted.name, "release-pods", wanted.duration_seconds
+        )
+        log.info("waiting for the operator to give up its Lease")
+        await lease.acquire()
+        keeping = asyncio.create_task(lease.keep())
+        writer = Writer(api, WriteLimiter(), (), lease.check)
+
+        async def release(pod: Manifest) -> None:
+            namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+            if settings.serves(namespace):
+                await writer.patch(PODS, namespace, name, {"metadata": DROP_FINALIZER}, Priority.END, STRATEGIC_PATCH)
+                log.info("released pod %s/%s", namespace, name)
+
+        try:
+            for scope in settings.watched_namespaces or [""]:
+                async for page in api.pages(PODS, scope):
+                    await each(page["items"], release)
+        finally:
+            keeping.cancel()
+            await lease.release()

@@ -1,0 +1,1 @@
+"""Compiles a Job: its tasks, graph, parameters and resources."""

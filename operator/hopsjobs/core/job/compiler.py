@@ -1,0 +1,127 @@
+"""A Job's tasks with their inherited values filled in, and checked."""
+
+import graphlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from hopsjobs.api.errors import InvalidInput, field_errors
+from hopsjobs.api.job import JobSpec, JobType
+from hopsjobs.api.names import MAIN
+from hopsjobs.api.settings import Settings
+from hopsjobs.api.task import ComputeFields, Phase, Resources, Task, TaskFields
+from hopsjobs.core.job.parameters import check_declarations
+from hopsjobs.core.job.pod_templates import check_template, overlay
+from hopsjobs.core.job.resources import check_resources, find_tier, lay_resources, quantity
+from hopsjobs.core.job.task_work import check_work, is_python_work
+
+DEFAULT_SETUP_TIMEOUT_SECONDS = 300
+_MAX_DESCRIPTION_BYTES = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledJob:
+    spec: JobSpec
+    tasks: dict[str, Task]
+    """By key, in the order written. Nothing is left to inherit but the operator's `podDefaults` and Python image."""
+    order: tuple[str, ...]
+    """The keys, each after its dependencies."""
+
+    @property
+    def type(self) -> JobType:
+        spec = self.spec
+        if spec.tasks or spec.run_job:
+            return "PIPELINE"
+        if spec.app:
+            return "PYTHON_APP" if spec.python or spec.libraries else "APP"
+        if spec.spark:
+            return "PYSPARK" if spec.spark.is_python else "SPARK"
+        return "PYTHON" if spec.python else "NOTEBOOK" if spec.notebook else "CONTAINER"
+
+
+def phases_of(task: Task) -> list[Phase]:
+    return task.phases or ["build"]
+
+
+def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
+    """Raises InvalidInput. Without the operator's settings, tier names go unchecked."""
+    _check_compute(spec, "spec", settings)
+    _check_unique((compute.name for compute in spec.computes), "spec.computes", "name")
+    for position, compute in enumerate(spec.computes):
+        _check_compute(compute, f"spec.computes[{position}]", settings)
+    check_declarations(spec.parameters)
+    if spec.workspace:
+        with field_errors("spec.workspace.size"):
+            quantity(str(spec.workspace.size))
+    if not spec.tasks:
+        only = _inherit(Task(key=MAIN), spec, None)
+        check_work(only, "spec")
+        return CompiledJob(spec, {MAIN: only}, (MAIN,))
+    if spec.app:
+        raise InvalidInput("spec.app", "an app is one task; leave out tasks")
+    _check_unique((task.key for task in spec.tasks), "spec.tasks", "key")
+    computes = {compute.name: compute for compute in spec.computes}
+    tasks = {}
+    for position, task in enumerate(spec.tasks):
+        field = f"spec.tasks[{position}]"
+        _check_compute(task, field, settings)
+        if len(task.description.encode()) > _MAX_DESCRIPTION_BYTES:
+            raise InvalidInput(f"{field}.description", f"is over the limit of {_MAX_DESCRIPTION_BYTES} bytes")
+        if task.compute and task.compute not in computes:
+            known = ", ".join(list(computes)[:20]) or "none"
+            raise InvalidInput(f"{field}.compute", f"unknown compute {task.compute!r}; the computes are: {known}")
+        tasks[task.key] = _inherit(task, spec, computes.get(task.compute or ""))
+        check_work(tasks[task.key], field)
+    return CompiledJob(spec, tasks, _dependency_order(tasks))
+
+
+def _inherit(task: Task, spec: JobSpec, compute: ComputeFields | None) -> Task:
+    levels = [level for level in (spec, compute, task) if level is not None]
+    values: dict[str, Any] = {}
+    for level in levels:
+        values |= {name: value for name, value in level if value is not None and name in TaskFields.model_fields}
+    resources = None
+    for level in levels:
+        below = None if level.tier else resources
+        resources = lay_resources(below or Resources(), level.resources) if level.resources else below
+    templates = [level.pod_template for level in levels if level.pod_template]
+    env = {variable.name: variable for variable in (*(spec.env or ()), *(task.env or ()))}
+    values |= {
+        "resources": resources,
+        "pod_template": reduce(overlay, templates) if templates else None,
+        "env": list(env.values()),
+        "email_notifications": task.email_notifications,
+    }
+    if spec.tasks and not is_python_work(task):
+        # The Job's libraries are for its Python work; another task's image may have no Python.
+        values["libraries"] = task.libraries
+    return task.model_copy(update=values)
+
+
+def _check_compute(level: ComputeFields, field: str, settings: Settings | None) -> None:
+    if level.tier is not None and settings is not None:
+        find_tier(settings, level.tier, f"{field}.tier")
+    if level.resources:
+        check_resources(level.resources, f"{field}.resources")
+    if level.pod_template:
+        check_template(level.pod_template, f"{field}.podTemplate")
+
+
+def _check_unique(names: Iterable[str], field: str, what: str) -> None:
+    seen = set()
+    for position, name in enumerate(names):
+        if name in seen:
+            raise InvalidInput(f"{field}[{position}].{what}", f"{name!r} is used twice")
+        seen.add(name)
+
+
+def _dependency_order(tasks: dict[str, Task]) -> tuple[str, ...]:
+    for position, task in enumerate(tasks.values()):
+        for key in task.depends_on:
+            if key not in tasks:
+                raise InvalidInput(f"spec.tasks[{position}].dependsOn", f"unknown task key {key!r}")
+    try:
+        return tuple(graphlib.TopologicalSorter({key: task.depends_on for key, task in tasks.items()}).static_order())
+    except graphlib.CycleError as error:
+        raise InvalidInput("spec.tasks", f"dependsOn forms a cycle: {' -> '.join(error.args[1])}") from None

@@ -1,0 +1,56 @@
+"""A Job's status. A failed run never makes it unready."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from hopsjobs.api import names
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.job import JobStatus, LastRun
+from hopsjobs.api.status import Condition, conditions_for
+from hopsjobs.core.alerts import wants_alertmanager
+from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.job.history import ending_order
+from hopsjobs.core.records import JobRecord, RunRecord
+
+NO_ALERTMANAGER = "The Job has alerts or emails, but the operator has no alertmanagerUrl, so none is sent."
+
+
+def job_status(
+    job: JobRecord,
+    compiled: CompiledJob | InvalidInput,
+    before: JobStatus,
+    active: Collection[RunRecord],
+    ended: Collection[RunRecord],
+    revisions: Collection[str],
+    now: datetime,
+    *,
+    has_alertmanager: bool,
+) -> JobStatus:
+    valid = compiled if isinstance(compiled, CompiledJob) else None
+    return JobStatus(
+        observed_generation=job.generation,
+        conditions=_conditions(compiled, before, now, has_alertmanager),
+        id=names.job_id(job.uid),
+        type=valid.type if valid else before.type,
+        active_runs=len(active),
+        last_run=_last_run(before.last_run, ended),
+        revisions=sorted(revisions),
+    )
+
+
+def _conditions(
+    compiled: CompiledJob | InvalidInput, before: JobStatus, now: datetime, has_alertmanager: bool
+) -> list[Condition]:
+    if isinstance(compiled, InvalidInput):
+        return conditions_for(["Stalled"], "InvalidSpec", str(compiled), before.conditions, now)
+    if has_alertmanager or not wants_alertmanager(compiled.spec):
+        return conditions_for(["Ready"], "Valid", "", before.conditions, now)
+    return conditions_for(["Ready", "AlertsUndeliverable"], "NoAlertmanager", NO_ALERTMANAGER, before.conditions, now)
+
+
+def _last_run(known: LastRun | None, ended: Collection[RunRecord]) -> LastRun | None:
+    """It stays when the run is pruned."""
+    last = max((run for run in ended if not run.dry_run), key=ending_order, default=None)
+    if last is None or (known and known.finished_at and ending_order(last)[0] < known.finished_at):
+        return known
+    return LastRun(name=last.name, state=str(last.state), finished_at=last.finished_at)

@@ -1,0 +1,1 @@
+"""Builds the pod, and the objects that it needs, for each kind of work."""

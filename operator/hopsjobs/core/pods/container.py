@@ -1,0 +1,82 @@
+"""The main container, from the operator's `podDefaults`, the task and its `podTemplate`, weakest first."""
+
+from hopsjobs.api import names
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import parse_model
+from hopsjobs.api.task import Resources
+from hopsjobs.core.job.pod_templates import overlay
+from hopsjobs.core.job.resources import check_resources, container_resources, lay_resources
+from hopsjobs.core.job.task_work import main_of
+from hopsjobs.core.pods.environment import binding_variables, run_arguments, without
+from hopsjobs.core.pods.pod_request import PodRequest
+from hopsjobs.core.pods.pod_work import Work
+from hopsjobs.core.pods.service import app_fields
+from hopsjobs.core.pods.storage import Storage
+from hopsjobs.runner import layout
+
+_PROBE_IGNORES = ("command", "args", "startupProbe", "livenessProbe", "readinessProbe")
+
+
+def main_container(request: PodRequest, work: Work, storage: Storage, *, probe: bool) -> Manifest:
+    run, task = request.run, request.node.task
+    below, above = main_of(run.settings.pod_defaults), main_of(task.pod_template)
+    job_env = [variable.manifest() for variable in task.env or ()]
+    container: Manifest = {
+        "name": names.MAIN,
+        "image": image_of(request),
+        "env": without(below.get("env") or [], job_env) + job_env,
+    }
+    for key, value in (("args", task.args), ("envFrom", task.env_from), ("volumeMounts", storage.mounts)):
+        if value:
+            container[key] = value
+    if run.job.app and not probe:
+        container |= app_fields(run.job.app)
+    if work.command:
+        container["command"] = work.command
+    if below:
+        container = overlay(below | {"env": None}, container)
+    if above:
+        container = overlay(container, above)
+
+    binding = binding_variables(request, storage.paths)
+    binding += without(work.env, binding)
+    container["env"] = binding + without(container["env"], binding)
+    container["resources"] = sized(request)
+    container["terminationMessagePolicy"] = "FallbackToLogsOnError"
+    if "terminationMessagePath" in container:
+        container["terminationMessagePath"] = layout.TERMINATION_LOG
+    if probe:
+        return {key: value for key, value in container.items() if key not in _PROBE_IGNORES} | {"command": work.command}
+    if run.spec.args:
+        container["args"] = [*container.get("args", ()), *run_arguments(run)]
+    return container
+
+
+def image_of(request: PodRequest) -> str:
+    task = request.node.task
+    return main_of(task.pod_template).get("image") or task.image or request.run.settings.python_image
+
+
+def sized(request: PodRequest) -> Manifest:
+    """The templates' amounts are laid like the task's own, so a request never ends above its limit."""
+    settings, task = request.run.settings, request.node.task
+    below = {} if task.tier else main_of(settings.pod_defaults).get("resources") or {}
+    above = main_of(task.pod_template).get("resources") or {}
+    own = task.resources
+    if below or above:
+        own = lay_resources(_bounds(below, "podDefaults"), own or Resources())
+        own = lay_resources(own, _bounds(above, "spec.podTemplate"))
+    return below | above | container_resources(settings, task.tier, own, request.escalations)
+
+
+def helper_container(name: str, image: str, command: list[str], main: Manifest) -> Manifest:
+    """An init container as confined and as large as `main`, so it passes where `main` does and adds no cost."""
+    shared: Manifest = {key: main[key] for key in ("securityContext", "resources", "volumeMounts") if key in main}
+    return {"name": name, "image": image, "command": command, **shared}
+
+
+def _bounds(resources: Manifest, template: str) -> Resources:
+    field = f"{template}.spec.containers[main].resources"
+    bounds = parse_model(Resources, {key: resources.get(key) or {} for key in ("requests", "limits")}, field)
+    check_resources(bounds, field)
+    return bounds

@@ -1,0 +1,50 @@
+"""All that the builders need to know of a run, and of one attempt."""
+
+from dataclasses import dataclass
+
+from hopsjobs.api.job import JobSpec
+from hopsjobs.api.run import RunSpec
+from hopsjobs.api.settings import Settings
+from hopsjobs.core.job.graph import Node
+from hopsjobs.core.run.arguments import Arguments
+
+
+@dataclass(frozen=True, slots=True)
+class RunContext:
+    settings: Settings
+    namespace: str
+    name: str
+    uid: str
+    spec: RunSpec
+    arguments: Arguments
+    job: JobSpec
+    job_uid: str
+    revision: str
+    workspace: str | None = None
+    """The claim to mount at HOPS_WORKSPACE."""
+    initial_snapshot: str | None = None
+    """The claim to mount read-only at HOPS_INITIAL_SNAPSHOT."""
+
+
+@dataclass(frozen=True, slots=True)
+class PayloadSlice:
+    config_map: str
+    first_record: int
+    """The index, in the whole payload, of the slice's first record."""
+
+
+@dataclass(frozen=True, slots=True)
+class PodRequest:
+    """The ConfigMaps named here exist, and hold their text under `names.DATA_KEY`."""
+
+    run: RunContext
+    node: Node
+    instance: int
+    instances: int
+    attempt: int
+    escalations: int = 0
+    payload: PayloadSlice | None = None
+    inputs: tuple[str, ...] = ()
+    """ConfigMaps whose texts, joined, are HOPS_INPUTS_FILE. There are several only past 1 MiB."""
+    source: str | None = None
+    """The run's copy of `python.configMap` or `notebook.configMap`."""

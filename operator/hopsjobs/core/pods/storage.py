@@ -1,0 +1,81 @@
+"""A pod's volumes: its files, scratch space, the workspace and the initial snapshot. Only those in use are added."""
+
+from dataclasses import dataclass, field
+
+from hopsjobs.api import names
+from hopsjobs.api.base import Manifest
+from hopsjobs.core.pods.pod_request import PodRequest, RunContext
+from hopsjobs.core.pods.pod_work import Work
+from hopsjobs.runner import layout
+
+FILES_VOLUME = "hops-files"
+SCRATCH_VOLUME = "hops-scratch"
+CLAIM_LABEL = f"{names.GROUP}/claim"
+# Any group will do, since the kubelet gives the volume to it and makes each container a member.
+_WORKSPACE_GROUP = 65532
+_JOINED_INPUTS = f"{layout.SCRATCH}/inputs.json"
+
+
+@dataclass(slots=True)
+class Storage:
+    volumes: list[Manifest] = field(default_factory=list)
+    mounts: list[Manifest] = field(default_factory=list)
+    paths: dict[str, str] = field(default_factory=dict)
+    """By the name of the variable that tells the program."""
+    prepare: list[str] | None = None
+    """A command for an init container."""
+
+    def add(self, name: str, path: str, source: Manifest) -> None:
+        self.volumes.append({"name": name, **source})
+        self.mounts.append({"name": name, "mountPath": path})
+
+
+def storage_for(request: PodRequest, work: Work) -> Storage:
+    storage = Storage()
+    # The runner forwards its file by a way that holds more than a termination message does.
+    storage.paths["HOPS_OUTPUT_FILE"] = f"{layout.SCRATCH}/output.json" if work.uses_runner else layout.TERMINATION_LOG
+    sources = [{"configMap": {"name": config_map["metadata"]["name"]}} for config_map in work.config_maps]
+    if request.source and work.source_file:
+        sources.append(_file(request.source, work.source_file))
+    if request.payload:
+        sources.append(_file(request.payload.config_map, "payload.json"))
+        storage.paths["HOPS_PAYLOAD_FILE"] = f"{layout.FILES}/payload.json"
+    if len(request.inputs) == 1:
+        sources.append(_file(request.inputs[0], "inputs.json"))
+        storage.paths["HOPS_INPUTS_FILE"] = f"{layout.FILES}/inputs.json"
+    elif request.inputs:
+        sources += [_file(part, f"inputs/{position:04d}") for position, part in enumerate(request.inputs)]
+        storage.paths["HOPS_INPUTS_FILE"] = _JOINED_INPUTS
+        storage.prepare = ["sh", "-c", f"cat {layout.FILES}/inputs/* > {_JOINED_INPUTS}"]
+    if sources:
+        storage.add(FILES_VOLUME, layout.FILES, {"projected": {"sources": sources}})
+    if work.uses_scratch or storage.prepare:
+        storage.add(SCRATCH_VOLUME, layout.SCRATCH, {"emptyDir": {}})
+    if request.run.workspace:
+        storage.add("hops-workspace", layout.WORKSPACE, {"persistentVolumeClaim": {"claimName": request.run.workspace}})
+        storage.paths["HOPS_WORKSPACE"] = layout.WORKSPACE
+    if request.run.initial_snapshot:
+        claim = {"claimName": request.run.initial_snapshot, "readOnly": True}
+        storage.add("hops-snapshot", layout.INITIAL_SNAPSHOT, {"persistentVolumeClaim": claim})
+        storage.mounts[-1]["readOnly"] = True
+        storage.paths["HOPS_INITIAL_SNAPSHOT"] = layout.INITIAL_SNAPSHOT
+    return storage
+
+
+def claim_template(run: RunContext) -> Manifest:
+    """What a pod needs in order to use the run's claims, as a template to lay others over."""
+    claim = run.initial_snapshot or run.workspace
+    if claim is None:
+        return {}
+    template: Manifest = {"spec": {"securityContext": {"fsGroup": _WORKSPACE_GROUP}}}
+    if run.job.workspace is None or "ReadWriteMany" not in run.job.workspace.access_modes:
+        # The scheduler lets the first pod go anywhere, since it matches its own term.
+        users = {CLAIM_LABEL: names.label_value(claim)}
+        term = {"labelSelector": {"matchLabels": users}, "topologyKey": "kubernetes.io/hostname"}
+        template["metadata"] = {"labels": users}
+        template["spec"]["affinity"] = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    return template
+
+
+def _file(config_map: str, path: str) -> Manifest:
+    return {"configMap": {"name": config_map, "items": [{"key": names.DATA_KEY, "path": path}]}}

@@ -1,0 +1,1 @@
+"""Validates and plans a run: attempts, retries, stopping, repair and status."""

@@ -1,0 +1,37 @@
+"""A run's interval, parameters and overrides, read and checked against its Job."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hopsjobs.api.errors import InvalidInput, field_errors
+from hopsjobs.api.job import JobSpec
+from hopsjobs.api.run import RunSpec
+from hopsjobs.api.times import format_time, parse_time
+from hopsjobs.core.job.parameters import resolve_parameters
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    start: datetime | None
+    end: datetime | None
+    logical_date: datetime | None
+    parameters: dict[str, str]
+    """Canonical text by declared name."""
+
+
+def read_time(text: str | None, field: str) -> datetime | None:
+    with field_errors(field):
+        return None if text is None else parse_time(text)
+
+
+def resolve_arguments(job: JobSpec, run: RunSpec) -> Arguments:
+    """Raises InvalidInput. A parameter that a range varies has its first value."""
+    start, end = read_time(run.start_time, "spec.startTime"), read_time(run.end_time, "spec.endTime")
+    if start and end and end < start:
+        raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
+    for field, brought in (("env", run.env), ("args", run.args)):
+        if brought and job.lock_overrides:
+            raise InvalidInput(f"spec.{field}", "the Job sets lockOverrides, so a run may bring no env or args")
+    given = run.parameters | {varied.name: varied.start for varied in run.ranges}
+    logical_date = read_time(run.logical_date, "spec.logicalDate") or start
+    return Arguments(start, end, logical_date, resolve_parameters(job.parameters, given))

@@ -1,0 +1,69 @@
+"""A run compiled against a Job: all that stays the same from one pass to the next."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import orjson
+
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import InvalidInput, parse_model
+from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
+from hopsjobs.api.run_status import RunStatus
+from hopsjobs.api.schedule import ScheduleSpec
+from hopsjobs.api.times import parse_time
+from hopsjobs.core.children import ChildInputs, ChildSet
+from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.job.graph import Graph, children_graph, compile_graph
+from hopsjobs.core.run.arguments import Arguments, resolve_arguments
+from hopsjobs.core.run.progress import effective_spec
+from hopsjobs.core.run.ranges import expand_ranges
+from hopsjobs.core.schedule.backfill import expand_backfill
+
+_NOT_FOR_CHILDREN = MUTABLE_FIELDS | PAYLOAD_FIELDS | {"ranges", "backfill", "repair_of", "dry_run", "not_after"}
+_INTERVAL = ("startTime", "endTime", "logicalDate")
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    job: CompiledJob
+    spec: RunSpec
+    """With what a repair took from the run that it repairs."""
+    arguments: Arguments
+    graph: Graph
+    children: ChildSet | None = None
+
+
+def define(job: CompiledJob, own_spec: RunSpec, status: RunStatus) -> Definition:
+    """Raises InvalidInput. A parent is checked as its first child, so that nothing runs if no child could."""
+    spec = effective_spec(own_spec, status)
+    if spec.backfill:
+        children = expand_backfill(*backfill_window(status))
+    elif spec.ranges:
+        children = expand_ranges(spec.ranges, job.spec.parameters)
+    else:
+        return Definition(job, spec, resolve_arguments(job.spec, spec), compile_graph(job, spec))
+    if job.spec.app:
+        raise InvalidInput("spec.jobName", "an app runs until it is stopped, so it cannot run over a range or backfill")
+    first = parse_model(RunSpec, child_spec(spec, children.at(0)))
+    compile_graph(job, first)
+    graph = children_graph(children.count, spec.parallelism)
+    return Definition(job, spec, resolve_arguments(job.spec, first), graph, children)
+
+
+def backfill_window(status: RunStatus) -> tuple[ScheduleSpec, datetime, datetime]:
+    """The Schedule and the window, as the backfill froze them."""
+    frozen = orjson.loads(status.inputs or "{}")["backfill"]
+    return parse_model(ScheduleSpec, frozen["schedule"]), parse_time(frozen["start"]), parse_time(frozen["end"])
+
+
+def child_spec(parent: RunSpec, child: ChildInputs) -> Manifest:
+    """Without the parent's payload, which its children read from the parent's frozen copy."""
+    inherited = parent.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=set(_NOT_FOR_CHILDREN))
+    # A range's value beats its parent's, but what a backfill brings beats its Schedule's `run`.
+    weak, strong = (child.spec, inherited) if parent.backfill else (inherited, child.spec)
+    spec = weak | strong | {key: child.spec[key] for key in _INTERVAL if key in child.spec}
+    if parameters := weak.get("parameters", {}) | strong.get("parameters", {}):
+        spec["parameters"] = parameters
+    if env := {variable["name"]: variable for variable in (*weak.get("env", ()), *strong.get("env", ()))}:
+        spec["env"] = list(env.values())
+    return spec

@@ -1,0 +1,229 @@
+"""The planner of a run that has started: observe, advance, summarize.
+
+It is a pure function of the stored status and the attempts that exist. So every pass is a recovery, and a crash after
+any action loses nothing.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.run_status import ACTIVE_STATES, RunStatus, State, TaskStatus
+from hopsjobs.core.job.graph import Node, NodeKind
+from hopsjobs.core.run.attempts import Attempt
+from hopsjobs.core.run.instances import (
+    RUN_TIMED_OUT,
+    Observed,
+    any_current,
+    dismiss,
+    launch,
+    observe,
+    size_entry,
+    unstarted,
+)
+from hopsjobs.core.run.plan import DesiredState, Intent, PlanInput, RunPlan
+from hopsjobs.core.run.summary import summarize
+from hopsjobs.core.run.task_table import BROKEN_STATES, CLOSED_STATES, SUCCESS_STATES, TaskTable
+
+
+def plan_run(plan_input: PlanInput) -> RunPlan:
+    if plan_input.draining or plan_input.out_of_time:
+        plan_input = replace(plan_input, focus=None)
+    plan = RunPlan(plan_input.status)
+    table = TaskTable(plan_input.graph, plan_input.status.tasks)
+    advance(plan_input, plan, table)
+    plan.status = summarize(plan_input, plan, table)
+    if plan_input.intent.restart and not plan.status.ended:
+        with_pods = (position for position in table.open if plan_input.graph.nodes[position].makes_pods)
+        plan.restart_now = not any(table.read(position).active for position in with_pods)
+    return plan
+
+
+def plan_without_graph(
+    status: RunStatus, attempts: Mapping[str, Mapping[str, Attempt]], now: datetime, intent: Intent | None = None
+) -> RunPlan:
+    """For a run that has ended, or whose frozen Job is gone: stop what is live, and end once nothing is."""
+    plan = RunPlan(status)
+    everyone = [attempt for of_one_node in attempts.values() for attempt in of_one_node.values()]
+    for attempt in everyone:
+        dismiss(now, plan, attempt)
+    if not status.ended and len(plan.releases) == len(everyone):
+        plan.status = _abandoned(status, intent or Intent())
+    return plan
+
+
+def _abandoned(status: RunStatus, intent: Intent) -> RunStatus:
+    tasks = [
+        entry.model_copy(update={"state": State.KILLED, "active": EMPTY, "failure": None})
+        if entry.state in ACTIVE_STATES or entry.state is State.PENDING
+        else entry
+        for entry in status.tasks
+    ]
+    if intent.desired is DesiredState.STOP:
+        ending = {"state": State.KILLED, "reason": intent.reason, "message": intent.message}
+    else:
+        message = f"ControllerRevision {status.revision}, which held the Job for this run, was deleted."
+        ending = {"state": State.FRAMEWORK_FAILURE, "reason": "RevisionLost", "message": message}
+    return status.model_copy(update={"tasks": tasks, **ending})
+
+
+def advance(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> None:
+    graph = plan_input.graph
+    agenda = table.open | _ready(table) if plan_input.focus is None else EMPTY
+    for node_id in plan_input.attempts if plan_input.focus is None else plan_input.focus:
+        node = graph.by_id.get(node_id)
+        if node is not None and table.read(node.position).state not in CLOSED_STATES:
+            agenda = agenda.plus(node.position)
+        else:
+            for attempt in plan_input.attempts.get(node_id, {}).values():
+                dismiss(plan_input.now, plan, attempt)
+    while agenda:
+        position = next(iter(agenda))
+        agenda = agenda.minus(position)
+        if _visit(plan_input, plan, table, graph.nodes[position]):
+            agenda |= _released_by(position, table) & table.pending
+    if plan.old_pods_remain:
+        plan.launches.clear()
+
+
+def _ready(table: TaskTable) -> IndexSet:
+    unsettled, waits = (table.open | table.pending).bits, table.graph.waits
+    return IndexSet.of(position for position in table.pending if not waits[position] & unsettled)
+
+
+def _released_by(position: int, table: TaskTable) -> IndexSet:
+    graph = table.graph
+    for phase, following in zip(graph.phases, graph.phases[1:], strict=False):
+        if position in phase and not phase - table.closed:
+            return following
+    return graph.dependants[position]
+
+
+def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> bool:
+    """Whether the node has closed."""
+    if node.position in table.pending:
+        # A node with attempts was opened by a plan that was never stored, unless they are from before a restart.
+        attempts = plan_input.attempts.get(node.id, {}).values()
+        if not any_current(table.read(node.position), attempts):
+            for attempt in attempts:
+                dismiss(plan_input.now, plan, attempt)
+            if node.waits_for - table.closed:
+                return False
+            if closing := closing_without_running(node, table, keep_going=plan_input.spec.keep_going):
+                table.edit(node.position).reason = closing[1]
+                table.set_state(node.position, closing[0])
+                return True
+            if plan_input.draining:
+                return False
+        _open(plan_input, plan, table, node)
+    entry = table.edit(node.position)
+    out_of_time = plan_input.out_of_time and not handles_a_failure(node, table)
+    seen = observe(plan_input, plan, node, entry, out_of_time=out_of_time)
+    waiting = unstarted(plan_input, node, entry)
+    if out_of_time and waiting:
+        waiting = EMPTY
+        if entry.failure is None:
+            entry.failure, entry.reason = State.FAILED, RUN_TIMED_OUT
+            entry.message = "The run passed its runTimeoutSeconds before every instance had started."
+    if not entry.active and not waiting:
+        _close(plan_input, plan, table, node)
+        return True
+    if waiting and not plan_input.draining:
+        launch(plan_input, plan, table, node, seen, waiting)
+    _describe(plan_input, node, entry, seen, waiting)
+    table.set_state(node.position, _open_state(plan_input, seen, entry))
+    return False
+
+
+def _open(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> None:
+    entry = table.edit(node.position)
+    size_entry(node, entry, plan_input.status)
+    table.set_state(node.position, State.ACCEPTED)
+    # From the pods where it can be, so that planning it again gives the same time.
+    made = [attempt.created_at for attempt in plan_input.attempts.get(node.id, {}).values() if attempt.created_at]
+    entry.started_at = entry.started_at or min(made, default=plan_input.now)
+    if node.task.email_notifications:
+        plan.task_changes.append((node.task, _named(node, entry)))
+
+
+def _close(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> None:
+    entry = table.edit(node.position)
+    state = entry.failure or State.FINISHED
+    if entry.failure is None:
+        entry.reason, entry.message = "", ""
+    elif node.kind is NodeKind.PROBE:
+        state, entry.reason, entry.message = State.EXCLUDED, "Dirty", ""
+    entry.failure, entry.finished_at = None, plan_input.now
+    table.set_state(node.position, state)
+    if node.task.email_notifications:
+        plan.task_changes.append((node.task, _named(node, entry)))
+
+
+def _named(node: Node, entry: TaskStatus) -> TaskStatus:
+    return entry.model_copy(update={"key": node.task.key, "phase": node.phase, "probe": node.kind is NodeKind.PROBE})
+
+
+def _describe(plan_input: PlanInput, node: Node, entry: TaskStatus, seen: Observed, waiting: IndexSet) -> None:
+    block = plan_input.blocks.get(node.id)
+    if entry.failure is not None:
+        return
+    if seen.note:
+        entry.reason, entry.message = seen.note
+    elif block and waiting:
+        entry.reason, entry.message = block.reason, block.message
+    elif not (entry.reason == "Retrying" and waiting):
+        entry.reason, entry.message = "", ""
+
+
+def _open_state(plan_input: PlanInput, seen: Observed, entry: TaskStatus) -> State:
+    if plan_input.intent.desired is DesiredState.PAUSE and sum(attempt.paused for attempt in seen.live) == len(
+        entry.active
+    ):
+        return State.SUSPENDED
+    if plan_input.job.app:
+        running = any(attempt.ready or not attempt.is_pod for attempt in seen.live)
+    else:
+        running = any(attempt.started_at for attempt in seen.live)
+    return State.RUNNING if running else State.SUBMITTED if entry.active else State.ACCEPTED
+
+
+_HANDLER_RULES = ("AllDone", "AtLeastOneFailed", "AllFailed")
+
+
+def closing_without_running(node: Node, table: TaskTable, *, keep_going: bool) -> tuple[State, str] | None:
+    """The state and reason in which the node ends at once, or None if it is to run."""
+    broken = table.among(BROKEN_STATES)
+    unmet = _unmet_outcome(node, table)
+    if node.earlier & broken and not keep_going:
+        unmet = State.UPSTREAM_FAILED
+    if node.kind is NodeKind.PROBE:
+        # A rebuild flows downstream, so there is nothing to ask.
+        rebuilt = node.needs - table.among((State.SKIPPED, State.EXCLUDED))
+        return (State.EXCLUDED, "NotAsked") if unmet or rebuilt else None
+    if unmet:
+        return unmet, ""
+    if node.probe is not None and node.probe in table.among((State.FINISHED,)):
+        return State.SKIPPED, "UpToDate"
+    return None
+
+
+def handles_a_failure(node: Node, table: TaskTable) -> bool:
+    return node.task.run_if in _HANDLER_RULES and bool(node.needs & table.among(BROKEN_STATES))
+
+
+def _unmet_outcome(node: Node, table: TaskTable) -> State | None:
+    needs = node.needs
+    failed = needs & table.among(BROKEN_STATES)
+    if needs and not needs - table.among((State.EXCLUDED,)):
+        return State.EXCLUDED
+    match node.task.run_if:
+        case "AllSuccess" | "NoneFailed" if failed:
+            return State.UPSTREAM_FAILED
+        case "AtLeastOneSuccess" if needs and not needs & table.among(SUCCESS_STATES):
+            return State.UPSTREAM_FAILED
+        case "AtLeastOneFailed" if not failed:
+            return State.EXCLUDED
+        case "AllFailed" if not needs or failed != needs:
+            return State.EXCLUDED
+    return None

@@ -1,0 +1,267 @@
+"""Reads a pod as an attempt.
+
+Success needs evidence: `main` exited 0 before anyone told it to stop. Our own word is in an annotation, written only
+against a version of the pod in which `main` had not ended. The cluster's is in the pod's reason, conditions and
+deletion.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from sys import intern
+
+from hopsjobs.api import names
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.times import format_time
+from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, Attempt, AttemptResult, StopReason
+from hopsjobs.runner.report import SETUP_FAILED
+
+_SETUP_ERRORS = {
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "InvalidImageName",
+    "ImageInspectError",
+    "RegistryUnavailable",
+    "SignatureValidationFailed",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "RunContainerError",
+    "CrashLoopBackOff",
+}
+_COULD_NOT_RUN = {"StartError", "ContainerCannotRun"}
+_MAY_HAVE_RUN = {"Evicted", "Terminated", "Shutdown", "NodeLost", "NodeShutdown"}
+_STOP_REASONS = {reason.value: reason for reason in StopReason}
+_STOP_MARGIN = timedelta(seconds=30)
+_FIRST_INSPECTION = timedelta(seconds=10)
+_MAX_TAIL = 2100
+
+
+@dataclass(slots=True)
+class PodRecord:
+    namespace: str
+    name: str
+    uid: str
+    version: int
+    run: str
+    run_uid: str
+    attempt: Attempt
+
+
+def stop_mark(reason: StopReason, now: datetime, cause: str) -> str:
+    return f"{reason} {format_time(now)} {cause}".rstrip()
+
+
+def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
+    metadata = pod["metadata"]
+    labels, notes = metadata.get("labels", {}), metadata.get("annotations", {})
+    attempt = Attempt(
+        name=metadata["name"],
+        node_id=intern(notes.get(names.NODE_ANNOTATION, "")),
+        instance=_number(labels.get(names.INSTANCE_LABEL, "")),
+        number=_number(labels.get(names.ATTEMPT_LABEL, "")),
+        uid=metadata["uid"],
+        version=int(metadata["resourceVersion"]),
+        revision=intern(notes.get(names.REVISION_ANNOTATION, "")),
+        created_at=_time(metadata.get("creationTimestamp")),
+        host=intern(pod["spec"].get("nodeName", "")),
+        deleting_until=_time(metadata.get("deletionTimestamp")),
+        unguarded="deletionTimestamp" not in metadata and names.RESULT_FINALIZER not in metadata.get("finalizers", ()),
+    )
+    run, run_uid = notes.get(names.RUN_ANNOTATION, ""), labels.get(names.RUN_UID_LABEL, "")
+    if earlier is not None and earlier.attempt.over:
+        # What happens to a pod after its end, a deletion say, does not change how it ended.
+        attempt = earlier.attempt
+    else:
+        _PodReader(pod, attempt, earlier.attempt if earlier else None).read()
+    return PodRecord(
+        intern(metadata["namespace"]),
+        attempt.name,
+        attempt.uid,
+        int(metadata["resourceVersion"]),
+        intern(run),
+        intern(run_uid),
+        attempt,
+    )
+
+
+class _PodReader:
+    def __init__(self, pod: Manifest, attempt: Attempt, earlier: Attempt | None) -> None:
+        self.pod, self.attempt, self.earlier = pod, attempt, earlier
+        self.status: Manifest = pod.get("status", {})
+        self.containers = {container["name"]: container for container in self.status.get("containerStatuses", ())}
+        self.conditions = {condition["type"]: condition for condition in self.status.get("conditions", ())}
+        self.main: Manifest = self.containers.get(names.MAIN, {})
+        self.exit: Manifest | None = self.main.get("state", {}).get("terminated")
+        disruption = self.conditions.get("DisruptionTarget", {})
+        self.disruption: Manifest = disruption if disruption.get("status") == "True" else {}
+
+    def read(self) -> None:
+        attempt, state = self.attempt, self.main.get("state", {})
+        started = (state.get("running") or self.exit or {}).get("startedAt")
+        attempt.started_at = _time(started) or (self.earlier.started_at if self.earlier else None)
+        attempt.ready = "running" in state and self.main.get("ready", False)
+        attempt.interrupted = self._interrupted()
+        cause = self._read_stop_mark()
+        # Only a final phase shows an eviction by the kubelet, so `main` having ended is not yet the end.
+        terminal = self.status.get("phase") in ("Succeeded", "Failed")
+        attempt.over = terminal or (attempt.deleting_until is not None and not attempt.host)
+        if attempt.over or self.exit:
+            self._judge(cause)
+            others = (container for name, container in self.containers.items() if name != names.MAIN)
+            attempt.lingering = not terminal and any("terminated" not in other.get("state", {}) for other in others)
+        elif attempt.stop_reason:
+            attempt.reason, attempt.message = attempt.stop_reason, cause
+        elif attempt.started_at is None:
+            self._read_wait()
+
+    def _read_stop_mark(self) -> str:
+        reason, _, rest = self.pod["metadata"].get("annotations", {}).get(names.STOPPED_ANNOTATION, "").partition(" ")
+        moment, _, cause = rest.partition(" ")
+        if reason in _STOP_REASONS and (stopped_at := _time(moment)):
+            grace = timedelta(seconds=min(self.pod["spec"].get("terminationGracePeriodSeconds", 30), 2**31))
+            self.attempt.stop_reason = _STOP_REASONS[reason]
+            self.attempt.delete_at = stopped_at + grace + _STOP_MARGIN
+        return str(cause)
+
+    def _interrupted(self) -> bool:
+        until = self.attempt.deleting_until
+        if self.status.get("reason") and self.status["reason"] != "DeadlineExceeded":
+            return True
+        if until is None and not self.disruption:
+            return False
+        ended_at = _time((self.exit or {}).get("finishedAt"))
+        if ended_at is None or (self.earlier and self.earlier.interrupted):
+            return True
+        if self.earlier and self.earlier.outcome:
+            return False
+        # We see the end and the order to stop at once, so their times must tell which came first.
+        if self.disruption and (_time(self.disruption.get("lastTransitionTime")) or ended_at) <= ended_at:
+            return True
+        if until is None:
+            return False
+        metadata = self.pod["metadata"]
+        if grace := metadata.get("deletionGracePeriodSeconds", 0):
+            return until - timedelta(seconds=grace) <= ended_at
+        # The kubelet's own last deletion moves the timestamp. But deletion raises the pod's generation, and a kubelet
+        # reports no more on a pod that has ended.
+        seen_by_kubelet = self.status.get("observedGeneration", 0) >= metadata.get("generation", 1) > 1
+        return bool(until < ended_at or seen_by_kubelet)
+
+    def _judge(self, stop_cause: str) -> None:
+        attempt, exit_state = self.attempt, self.exit or {}
+        report = exit_state.get("message", "")
+        attempt.exit_code = exit_state.get("exitCode")
+        if attempt.stop_reason in OUTCOME_OF_STOP:
+            reason = "TimedOut" if attempt.stop_reason is StopReason.TIMEOUT else attempt.stop_reason
+            self._set(OUTCOME_OF_STOP[attempt.stop_reason], reason, _with_tail(stop_cause, report))
+        elif self.status.get("reason") == "DeadlineExceeded" and attempt.stop_reason is None:
+            self._set(AttemptResult.TIMED_OUT, "TimedOut", _with_tail("passed its activeDeadlineSeconds", report))
+        elif attempt.interrupted:
+            self._judge_interruption()
+        elif attempt.exit_code == 0:
+            attempt.outcome, attempt.report = AttemptResult.SUCCEEDED, report
+        elif exit_state.get("reason") in _COULD_NOT_RUN or report.startswith(SETUP_FAILED):
+            self._set(
+                AttemptResult.SETUP_FAILED, "SetupFailed", f"could not start: {report.removeprefix(SETUP_FAILED)}"
+            )
+        elif failed := self._failed_init_container():
+            self._set(AttemptResult.SETUP_FAILED, "InitContainerFailed", failed)
+        elif attempt.exit_code is None or exit_state.get("reason") == "ContainerStatusUnknown":
+            self._set(AttemptResult.DISRUPTED, "Lost", f"ended with no word of its container. {report}".rstrip())
+        elif exit_state.get("reason") == "OOMKilled":
+            self._set(
+                AttemptResult.FAILED,
+                "OOMKilled",
+                _with_tail(f"ran out of memory, exit code {attempt.exit_code}", report),
+            )
+        else:
+            self._set(AttemptResult.FAILED, "Error", _with_tail(f"ended with exit code {attempt.exit_code}", report))
+
+    def _judge_interruption(self) -> None:
+        reason = self.status.get("reason") or self.disruption.get("reason") or "Deleted"
+        detail = self.status.get("message") or self.disruption.get("message") or "someone deleted the pod"
+        if self.main:
+            never_ran = not (self.attempt.started_at or self.main.get("containerID") or self.main.get("lastState"))
+        else:
+            # With no container status, only a pod that no kubelet took on is sure not to have run.
+            refused = self.status.get("reason") and reason not in _MAY_HAVE_RUN
+            never_ran = not self.attempt.started_at and bool(refused or not self.attempt.host)
+        self._set(
+            AttemptResult.NEVER_STARTED if never_ran else AttemptResult.DISRUPTED,
+            reason,
+            f"was stopped by the cluster ({reason}): {detail}",
+        )
+
+    def _failed_init_container(self) -> str | None:
+        for container in self.status.get("initContainerStatuses", ()) if self.attempt.started_at is None else ():
+            ended = container.get("state", {}).get("terminated", {})
+            if ended.get("exitCode"):
+                what = f"could not start: init container {container['name']} ended with exit code {ended['exitCode']}"
+                return _with_tail(what, ended.get("message", ""))
+        return None
+
+    def _read_wait(self) -> None:
+        attempt = self.attempt
+        initialized = self.conditions.get("Initialized", {})
+        since = _time(initialized.get("lastTransitionTime") or self.status.get("startTime")) or attempt.created_at
+        for container in (*self.status.get("initContainerStatuses", ()), self.main):
+            waiting = container.get("state", {}).get("waiting", {})
+            if waiting.get("reason") in _SETUP_ERRORS:
+                attempt.reason, attempt.error_since = waiting["reason"], since
+                image = f" (image {container['image']})" if "Image" in attempt.reason and "image" in container else ""
+                attempt.message = f"cannot start: {attempt.reason}{image}: {waiting.get('message', '')}"[:_MAX_TAIL]
+                return
+        scheduled = self.conditions.get("PodScheduled", {})
+        if scheduled.get("status") == "False":
+            detail = scheduled.get("message", "")[:_MAX_TAIL]
+            if "persistentvolumeclaim" in detail and ("not found" in detail or "being deleted" in detail):
+                attempt.reason, attempt.message, attempt.error_since = "VolumeMissing", f"cannot start: {detail}", since
+            else:
+                attempt.reason, attempt.message = "WaitingForCapacity", f"waits for a node: {detail}"
+        elif self.main and since:
+            attempt.inspect_at = since + _FIRST_INSPECTION
+
+    def _set(self, outcome: AttemptResult, reason: str, message: str) -> None:
+        self.attempt.outcome, self.attempt.reason, self.attempt.message = (
+            outcome,
+            str(reason),
+            message[: _MAX_TAIL + 200],
+        )
+
+
+def _with_tail(what: str, log_tail: str) -> str:
+    tail = log_tail.strip()[-_MAX_TAIL:]
+    return f"{what}:\n{tail}" if tail else what
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def _time(text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    # A container that never started reports the epoch.
+    return moment if moment.tzinfo and moment.year > 1970 else None
+
+
+_ERRORS = {"FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"}
+_SHORTEST_PAUSE = timedelta(seconds=10)
+
+
+def inspected(attempt: Attempt, events: Iterable[Manifest], now: datetime) -> Attempt:
+    began = attempt.created_at or now
+    attempt = replace(attempt, inspect_at=now + max(_SHORTEST_PAUSE, (now - began) / 4))
+    last = max(events, key=_order, default=None)
+    if last is None or last.get("reason") not in _ERRORS:
+        return replace(attempt, error_since=None, reason="", message="")
+    since = datetime.fromisoformat(last["firstTimestamp"]) if last.get("firstTimestamp") else began
+    message = f"cannot start: {last['reason']}: {last.get('message', '')}"[:2000]
+    return replace(attempt, error_since=attempt.error_since or since, reason=last["reason"], message=message)
+
+
+def _order(event: Manifest) -> tuple[str, int]:
+    return event.get("lastTimestamp") or "", int(event["metadata"]["resourceVersion"])

@@ -1,0 +1,104 @@
+"""What follows an attempt that did not succeed. Attempt numbers are apart from budgets: a drain spends nothing."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.run_status import Retry
+from hopsjobs.api.task import Task
+from hopsjobs.core.run.attempts import Attempt, AttemptResult
+
+_FREE_ATTEMPTS = 3
+_LONGEST_BACKOFF_SECONDS = 300
+
+
+class RetryState(NamedTuple):
+    """Where one instance stands. The fields are those of `Retry`."""
+
+    attempt: int = 1
+    failures: int = 0
+    disruptions: int = 0
+    escalations: int = 0
+    not_before: datetime | None = None
+
+
+FIRST = RetryState()
+
+
+class RetryStates:
+    """Every instance's standing, grouped as the status holds them."""
+
+    def __init__(self, retries: list[Retry]) -> None:
+        self._groups = {
+            RetryState(r.attempt, r.failures, r.disruptions, r.escalations, r.not_before): r.instances for r in retries
+        }
+        self._retried = EMPTY
+        for instances in self._groups.values():
+            self._retried |= instances
+
+    def of(self, instance: int) -> RetryState:
+        if instance not in self._retried:
+            return FIRST
+        return next(retry_state for retry_state, instances in self._groups.items() if instance in instances)
+
+    def set(self, instance: int, retry_state: RetryState) -> None:
+        before = self.of(instance)
+        if retry_state == before:
+            return
+        if before != FIRST and (rest := self._groups.pop(before).minus(instance)):
+            self._groups[before] = rest
+        self._retried = self._retried.minus(instance)
+        if retry_state != FIRST:
+            self._groups[retry_state] = self._groups.get(retry_state, EMPTY).plus(instance)
+            self._retried = self._retried.plus(instance)
+
+    def waiting(self, now: datetime) -> Iterator[tuple[datetime, IndexSet]]:
+        for retry_state, instances in self._groups.items():
+            if retry_state.not_before and retry_state.not_before > now:
+                yield retry_state.not_before, instances
+
+    def retries(self) -> list[Retry]:
+        groups = sorted(self._groups.items(), key=lambda group: group[1].bits & -group[1].bits)
+        return [Retry(instances=instances, **retry_state._asdict()) for retry_state, instances in groups]
+
+
+def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now: datetime) -> RetryState | None:
+    """None if the instance has failed for good."""
+    following = retry_state._replace(attempt=attempt.number + 1, not_before=None)
+    match attempt.outcome:
+        case AttemptResult.DRAINED:
+            return following
+        case AttemptResult.NEVER_STARTED:
+            return following._replace(not_before=_backoff(attempt.number, now))
+        case AttemptResult.DISRUPTED if retry_state.disruptions < (task.max_disruptions or 0):
+            return following._replace(disruptions=retry_state.disruptions + 1)
+        case AttemptResult.OUT_OF_TIME | AttemptResult.ABANDONED:
+            return None
+        case AttemptResult.TIMED_OUT if not task.retry_on_timeout:
+            return None
+        case AttemptResult.FAILED if attempt.exit_code in (task.no_retry_exit_codes or ()):
+            return None
+    budget = task.max_retries or 0
+    if 0 <= budget <= retry_state.failures:
+        return None
+    began = attempt.started_at or attempt.created_at or now
+    waits = [_backoff(retry_state.failures + 1, now) if budget < 0 or not attempt.uid else None]
+    if task.min_retry_interval_millis:
+        # The start is known only to the second, rounded down.
+        waits.append(_next_second(began + timedelta(seconds=1, milliseconds=task.min_retry_interval_millis)))
+    return following._replace(
+        failures=retry_state.failures + 1,
+        escalations=retry_state.escalations + bool(task.escalate_tier and attempt.reason == "OOMKilled"),
+        not_before=max((wait for wait in waits if wait and wait > now), default=None),
+    )
+
+
+def _backoff(count: int, now: datetime) -> datetime | None:
+    if count < _FREE_ATTEMPTS:
+        return None
+    return _next_second(now + timedelta(seconds=min(2 ** min(count - _FREE_ATTEMPTS, 20), _LONGEST_BACKOFF_SECONDS)))
+
+
+def _next_second(moment: datetime) -> datetime:
+    return moment.replace(microsecond=0) + timedelta(seconds=bool(moment.microsecond))

@@ -1,0 +1,148 @@
+"""Decisions about a run that has not started: whether it may, and what its ledger begins with."""
+
+from datetime import datetime, timedelta
+from itertools import islice
+
+import orjson
+
+from hopsjobs.api import names
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
+from hopsjobs.api.run_status import RunStatus, State, TaskStatus
+from hopsjobs.api.schedule import ScheduleSpec
+from hopsjobs.api.times import format_time
+from hopsjobs.core.job.graph import NodeKind
+from hopsjobs.core.records import JobRecord, seen_as
+from hopsjobs.core.run.arguments import read_time
+from hopsjobs.core.run.definition import Definition
+from hopsjobs.core.run.instances import size_entry
+from hopsjobs.core.run.plan import DesiredState, Intent
+from hopsjobs.core.run.progress import effective_spec
+from hopsjobs.core.run.summary import RESTORED, children_of
+from hopsjobs.core.run.task_table import TaskTable
+from hopsjobs.core.schedule.backfill import latest_end
+from hopsjobs.cron.fires import EPOCH
+
+_PREVIEWED_CHILDREN = 100
+_MAX_INPUTS_BYTES = 400_000
+
+
+def unstarted(state: State, reason: str, message: str) -> RunStatus:
+    return RunStatus(state=state, reason=reason, message=message)
+
+
+def refused(cause: object, reason: str = "InvalidSpec") -> RunStatus:
+    return unstarted(State.INITIALIZATION_FAILED, reason, str(cause))
+
+
+def reason_not_to_start(
+    metadata: Manifest, spec: RunSpec, intent: Intent, job: JobRecord | None, now: datetime
+) -> RunStatus | None:
+    """Raises InvalidInput."""
+    notes = metadata.get("annotations", {})
+    if intent.desired is DesiredState.STOP:
+        return unstarted(State.KILLED, intent.reason, intent.message)
+    if seen_as(metadata) not in (None, metadata["uid"]):
+        way_out = f"To run it anew, apply it without the annotation {names.SEEN_ANNOTATION}."
+        return unstarted(State.KILLED, RESTORED, f"This is a copy of an earlier run, so it does not run. {way_out}")
+    if names.JOB_UID_ANNOTATION in notes and (job is None or job.uid != notes[names.JOB_UID_ANNOTATION]):
+        message = f"It was made for an earlier Job {spec.job_name}, which was deleted or restored, so it does not run."
+        return unstarted(State.KILLED, RESTORED, message)
+    if names.REFUSAL_ANNOTATION in notes:
+        return refused(notes[names.REFUSAL_ANNOTATION])
+    not_after = read_time(spec.not_after, "spec.notAfter")
+    if not_after and now > not_after:
+        return unstarted(State.KILLED, "NotAfter", f"It had not started by notAfter, {format_time(not_after)}.")
+    if job is None:
+        return unstarted(State.ACCEPTED, "WaitingForJob", f"spec.jobName: there is no Job {spec.job_name} here yet.")
+    if intent.desired is DesiredState.PAUSE:
+        return unstarted(State.SUSPENDED, intent.reason, "The run is suspended, and has not started.")
+    return None
+
+
+def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> str:
+    """What a repair takes from the run that it repairs, for `status.inputs`. Raises InvalidInput."""
+    field, name = "spec.repairOf", repair.repair_of
+    if original.job_name != repair.job_name:
+        raise InvalidInput(field, f"{name} is a run of Job {original.job_name}, not of {repair.job_name}")
+    if not status.ended:
+        raise InvalidInput(field, f"{name} has not ended; cancel it, or restart it instead")
+    if status.state is State.FINISHED:
+        raise InvalidInput(field, f"nothing failed in {name}, so there is nothing to repair")
+    if status.snapshot:
+        raise InvalidInput(field, f"the workspace of {name} is now snapshot {status.snapshot}; use fromSnapshot")
+    if original.repair_of and not status.inputs:
+        raise InvalidInput(field, f"{name} is a repair that never started; repair {original.repair_of} instead")
+    for own in repair.model_fields_set - MUTABLE_FIELDS - {"job_name", "repair_of", "dry_run", "not_after"}:
+        if (info := RunSpec.model_fields[own]).get_default(call_default_factory=True) != getattr(repair, own):
+            raise InvalidInput(f"spec.{info.alias}", f"a repair takes its inputs from {name}; leave this out")
+    left_out = {*PAYLOAD_FIELDS, *(MUTABLE_FIELDS - {"parallelism"}), "repair_of", "not_after", "dry_run"}
+    taken = effective_spec(original, status).model_dump(
+        mode="json", by_alias=True, exclude_defaults=True, exclude=left_out
+    )
+    return _packed(orjson.loads(status.inputs or "{}") | {"run": taken})
+
+
+def backfill_inputs(spec: RunSpec, schedule: ScheduleSpec, earlier_inputs: str | None, now: datetime) -> str:
+    """The Schedule and the window, for `status.inputs`, so that an edit or a failover changes no interval."""
+    if schedule.job_name != spec.job_name:
+        cause = f"the Schedule runs Job {schedule.job_name}, not {spec.job_name}"
+        raise InvalidInput("spec.backfill.scheduleName", cause)
+    start, end = read_time(spec.start_time, "spec.startTime"), read_time(spec.end_time, "spec.endTime")
+    if start is None:
+        raise InvalidInput("spec.startTime", "a backfill needs the start of its window")
+    if start < EPOCH:
+        raise InvalidInput("spec.startTime", "no Schedule fires before 1970")
+    if end is not None and end < start:
+        raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
+    latest = latest_end(schedule, now)
+    window = {
+        "schedule": schedule.manifest(),
+        "start": format_time(start),
+        "end": format_time(min(end or latest, latest)),
+    }
+    return _packed(orjson.loads(earlier_inputs or "{}") | {"backfill": window})
+
+
+def _packed(inputs: Manifest) -> str:
+    packed = orjson.dumps(inputs)
+    if len(packed) > _MAX_INPUTS_BYTES:
+        raise InvalidInput("spec", f"its inputs are over the limit of {_MAX_INPUTS_BYTES} bytes; use payloadFrom")
+    return packed.decode()
+
+
+def parent_entry(count: int, covered: IndexSet = EMPTY) -> TaskStatus:
+    return TaskStatus(state=State.PENDING, instances=count, skipped=covered)
+
+
+def run_deadline(definition: Definition, start: datetime) -> datetime | None:
+    """A parent has none: the timeout is for each of its children."""
+    seconds = definition.job.spec.run_timeout_seconds
+    if not seconds or definition.children:
+        return None
+    return start.replace(microsecond=0) + timedelta(seconds=seconds + 1)
+
+
+def dry_run(definition: Definition, status: RunStatus) -> RunStatus:
+    """What would run stays PENDING. A task with `upToDateIf` might yet be skipped."""
+    table = TaskTable(definition.graph, status.tasks)
+    nodes = [definition.graph.nodes[position] for position in table.pending]
+    attempts = 0
+    for node in nodes:
+        entry = table.edit(node.position)
+        size_entry(node, entry, status)
+        entry.reason = "WouldRun" if node.probe is None else "WouldRunIfDirty"
+        attempts += entry.instances - len(entry.finished | entry.skipped)
+    status = status.model_copy(update={"state": State.FINISHED, "reason": "DryRun", "tasks": table.entries()})
+    if definition.children is None:
+        tasks = sum(node.kind is not NodeKind.PROBE for node in nodes)
+        status.message = f"Dry run: {tasks} task(s) would run, in {attempts} pod(s) or child run(s)."
+        return status
+    entry = status.tasks[0]
+    to_run = IndexSet.span(0, entry.instances) - entry.finished - entry.skipped
+    status.children = children_of(entry)
+    status.children.preview = [definition.children.at(index).tag for index in islice(to_run, _PREVIEWED_CHILDREN)]
+    status.message = f"Dry run: {attempts} child run(s) would run."
+    return status

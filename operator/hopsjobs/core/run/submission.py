@@ -1,0 +1,103 @@
+"""The manifests of runs that a program makes: the operator, the SDK, the CLI or the dashboard. Their Job owns them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from hopsjobs.api import names
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.run import Origin, RunSpec
+from hopsjobs.api.times import format_time
+
+# Every status write stores the spec again, so a larger payload goes into a ConfigMap.
+_MAX_INLINE_PAYLOAD_BYTES = 32 * 1024
+
+
+def run_manifest(
+    name: str,
+    job: str,
+    job_uid: str,
+    spec: Manifest,
+    origin: Origin = Origin.CLIENT,
+    *,
+    payload: str | None = None,
+    schedule: str | None = None,
+    fire: datetime | None = None,
+    parent: str | None = None,
+    annotations: Mapping[str, str] | None = None,
+) -> Manifest:
+    """With a `payload`, which is JSON text, also make what `payload_manifest` gives once the run exists."""
+    labels = {names.JOB_LABEL: names.label_value(job)}
+    notes = {names.ORIGIN_ANNOTATION: origin.value, names.JOB_UID_ANNOTATION: job_uid, **(annotations or {})}
+    if schedule is not None and fire is not None:
+        labels[names.SCHEDULE_LABEL] = names.label_value(schedule)
+        notes |= {names.SCHEDULE_ANNOTATION: schedule, names.FIRE_ANNOTATION: format_time(fire)}
+    if parent is not None:
+        labels[names.PARENT_LABEL] = names.label_value(parent)
+        notes[names.PARENT_ANNOTATION] = parent
+    spec = {**spec, "jobName": job}
+    if payload is not None and len(payload.encode()) <= _MAX_INLINE_PAYLOAD_BYTES:
+        spec["payloadJson"] = payload
+    elif payload is not None:
+        spec["payloadFrom"] = {"configMap": {"name": _payload_name(name, payload), "key": names.DATA_KEY}}
+    return {
+        "apiVersion": names.API_VERSION,
+        "kind": "OnDemandRun",
+        "metadata": {
+            "name": name,
+            "labels": labels,
+            "annotations": notes,
+            "ownerReferences": [names.owner_reference("Job", job, job_uid)],
+        },
+        "spec": spec,
+    }
+
+
+def payload_manifest(created_run: Manifest, payload: str | None) -> Manifest | None:
+    """The ConfigMap that a run with a large payload waits for."""
+    if payload is None or "payloadFrom" not in created_run["spec"]:
+        return None
+    metadata = created_run["metadata"]
+    return text_manifest(_payload_name(metadata["name"], payload), metadata["name"], metadata["uid"], payload)
+
+
+def text_manifest(name: str, run: str, run_uid: str, text: str) -> Manifest:
+    """A ConfigMap with one value, which goes when its run does."""
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": part_metadata(name, run, run_uid),
+        "data": {names.DATA_KEY: text},
+    }
+
+
+def part_metadata(name: str, run: str, run_uid: str) -> Manifest:
+    return {
+        "name": name,
+        "labels": {names.RUN_LABEL: names.label_value(run), names.RUN_UID_LABEL: run_uid},
+        "ownerReferences": [names.owner_reference("OnDemandRun", run, run_uid)],
+    }
+
+
+def _payload_name(run: str, payload: str) -> str:
+    return names.derived_name(run, f"given-{names.digest(run, payload)}")
+
+
+_INTERVAL = {"start_time", "end_time", "logical_date"}
+
+
+def interval_of(spec: RunSpec) -> Manifest:
+    return spec.model_dump(by_alias=True, exclude_none=True, include=_INTERVAL)
+
+
+def place_annotations(
+    parent_uid: str, revision: str, node_id: str, instance: int, attempt: int, restarts: int
+) -> dict[str, str]:
+    """By these a child is matched to its parent's ledger."""
+    return {
+        names.SOURCE_UID_ANNOTATION: parent_uid,
+        names.REVISION_ANNOTATION: revision,
+        names.NODE_ANNOTATION: node_id,
+        names.INSTANCE_ANNOTATION: str(instance),
+        names.ATTEMPT_ANNOTATION: str(attempt),
+        names.RESTARTS_ANNOTATION: str(restarts),
+    }

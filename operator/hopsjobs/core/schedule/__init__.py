@@ -1,0 +1,1 @@
+"""A Schedule's timetable, coverage, backlog and backfills."""
