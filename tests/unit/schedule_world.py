@@ -5,11 +5,12 @@ from datetime import timedelta
 from hopsjobs.api import names
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import Origin, RunSpec
+from hopsjobs.api.run_status import RunStatus
 from hopsjobs.api.schedule import ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import format_time, parse_time
 from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.records import run_record, schedule_record
-from hopsjobs.core.run.startup import backfill_inputs
+from hopsjobs.core.run.startup import freeze_backfill
 from hopsjobs.core.run.submission import run_manifest
 from hopsjobs.core.schedule.schedule_planner import SchedulePlanInput, plan_schedule
 
@@ -100,8 +101,9 @@ class World:
         spec = {"jobName": "j", "backfill": {"scheduleName": self.name}} | window | spec
         parent = {"metadata": self._metadata(f"fill-{start}", self.now), "spec": spec}
         if started:
-            inputs = backfill_inputs(RunSpec(**spec), ScheduleSpec(**self.spec), None, self.now)
-            parent["status"] = {"state": "RUNNING", "revision": "first", "inputs": inputs}
+            status = RunStatus(state="RUNNING", revision="first")
+            freeze_backfill(RunSpec(**spec), ScheduleSpec(**self.spec), status, self.now)
+            parent["status"] = status.manifest()
         self.parents.append(parent)
         return self
 

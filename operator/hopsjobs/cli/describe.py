@@ -13,7 +13,7 @@ from hopsjobs.api.times import format_time
 from hopsjobs.cli.lookup import newest_run, project_of
 from hopsjobs.cli.output import console, duration_text, print_object, printable
 from hopsjobs.core.job.graph import Node
-from hopsjobs.core.run.progress import effective_spec
+from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.sdk.errors import NotFound
 from hopsjobs.sdk.execution import Execution
 

@@ -15,6 +15,7 @@ from hopsjobs.api.run import Origin
 from hopsjobs.api.run_status import ENDED_STATES, State
 from hopsjobs.api.times import parse_time
 from hopsjobs.core.job.revision import canonical_spec
+from hopsjobs.core.run.frozen_inputs import FrozenInputs
 
 _ORIGINS = {origin.value: origin for origin in Origin}
 
@@ -139,7 +140,7 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
     owner = next((owner["uid"] for owner in metadata.get("ownerReferences", ()) if owner["kind"] == "Job"), None)
     signal = notes.get(names.SIGNAL_ANNOTATION, "")
     fire = _time(notes.get(names.FIRE_ANNOTATION) or status.get("fireTime"))
-    inputs = {} if fire is None else orjson.loads(status.get("inputs", "{}")).get("run", spec)
+    inputs = {} if fire is None else FrozenInputs.parse(status.get("inputs")).repaired_spec or spec
     return RunRecord(
         *_identity(body),
         job=intern(spec["jobName"]),

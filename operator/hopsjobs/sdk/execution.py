@@ -19,7 +19,8 @@ from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.job.graph import Graph, Node, compile_graph
 from hopsjobs.core.job.revision import frozen_spec
 from hopsjobs.core.payload import join_records, output_records
-from hopsjobs.core.run.progress import effective_spec, run_output_names, task_statuses
+from hopsjobs.core.run.frozen_inputs import effective_spec
+from hopsjobs.core.run.progress import run_output_names, task_statuses
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound

@@ -33,7 +33,7 @@ async def read_original(scope: Scope, spec: RunSpec, status: RunStatus) -> Origi
         raise InvalidInput(_FIELD, f"there is no run {spec.repair_of}; it may have been pruned")
     record = run_record(body)
     original = Original(record.name, record.uid, parse_model(RunSpec, body["spec"]), RunStatus(**body["status"]))
-    status.inputs = repair_inputs(spec, original.spec, original.status)
+    repair_inputs(spec, original.spec, original.status).write(status)
     status.schedule, status.fire_time = record.schedule, record.fire
     return original
 

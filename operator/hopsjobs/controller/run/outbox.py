@@ -19,7 +19,7 @@ from hopsjobs.controller.notify.alertmanager import Subject
 from hopsjobs.controller.run.outputs import run_output
 from hopsjobs.controller.run.scope import Scope
 from hopsjobs.core.job.cycles import check_cycles
-from hopsjobs.core.run.progress import effective_spec
+from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest
 
 

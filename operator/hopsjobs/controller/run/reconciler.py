@@ -31,9 +31,9 @@ from hopsjobs.controller.run.steps import release, take_step
 from hopsjobs.controller.run.workspaces import keep_snapshot
 from hopsjobs.core.records import JobRecord
 from hopsjobs.core.run.definition import Definition, define
+from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.plan import Intent, PlanInput, RunPlan, intent_of
 from hopsjobs.core.run.planner import plan_run, plan_without_graph
-from hopsjobs.core.run.progress import effective_spec
 from hopsjobs.core.run.refusals import next_look
 from hopsjobs.core.run.startup import refused
 from hopsjobs.core.run.summary import Subscribers, conclude

@@ -24,9 +24,9 @@ from hopsjobs.core.payload import inline_payload, split_records
 from hopsjobs.core.records import JobRecord
 from hopsjobs.core.run import startup
 from hopsjobs.core.run.arguments import read_time
-from hopsjobs.core.run.definition import Definition, backfill_window, define
+from hopsjobs.core.run.definition import Definition, define
+from hopsjobs.core.run.frozen_inputs import FrozenInputs, backfill_window, effective_spec
 from hopsjobs.core.run.plan import Intent, restart_generation
-from hopsjobs.core.run.progress import effective_spec
 from hopsjobs.core.run.refusals import next_look, reason_to_wait
 from hopsjobs.core.run.stopping import setup_timeout
 from hopsjobs.core.schedule.backfill import covered
@@ -83,15 +83,16 @@ async def _resume_unstored(scope: Scope, spec: RunSpec, job: JobRecord | None, r
 
 
 def _started(scope: Scope, spec: RunSpec, job_uid: str | None, revision: str, at: datetime) -> RunStatus:
-    return RunStatus(
+    status = RunStatus(
         state=State.ACCEPTED,
         reason="Starting",
         started_at=at,
         job_uid=job_uid,
         revision=revision,
-        parameters=orjson.dumps(spec.parameters).decode() if spec.parameters else None,
         restart_generation=restart_generation(spec, scope.run),
     )
+    FrozenInputs(parameters=spec.parameters).write(status)
+    return status
 
 
 async def _start_with(scope: Scope, spec: RunSpec, job: JobRecord | None, now: datetime) -> Start:
@@ -160,14 +161,14 @@ def _take_slot(scope: Scope, cap: int | None) -> bool:
 
 async def _freeze_schedule(scope: Scope, spec: RunSpec, status: RunStatus, now: datetime) -> Coverage | None:
     """For a backfill, unless it repairs one that had started. Returns what `Missing` leaves out."""
-    if spec.backfill is None or "backfill" in orjson.loads(status.inputs or "{}"):
+    if spec.backfill is None or FrozenInputs.read(status).backfill:
         return None
     name = spec.backfill.schedule_name
     schedule = await scope.ctx.caches.schedules.refresh(scope.ctx.api, scope.run.namespace, name)
     if schedule is None:
         raise MissingInput("spec.backfill.scheduleName", f"there is no Schedule {name}")
     schedule_spec = parse_model(ScheduleSpec, orjson.loads(schedule.spec_json))
-    status.inputs = startup.backfill_inputs(spec, schedule_spec, status.inputs, now)
+    startup.freeze_backfill(spec, schedule_spec, status, now)
     stored = ScheduleStatus.model_validate_json(schedule.status_json).coverage
     return accounted_for(stored, scope.ctx.relations.unrecorded_runs.of(schedule.namespace, name), schedule_spec.run)
 

@@ -1,21 +1,16 @@
 """A run compiled against a Job: all that stays the same from one pass to the next."""
 
 from dataclasses import dataclass
-from datetime import datetime
-
-import orjson
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
 from hopsjobs.api.run_status import RunStatus
-from hopsjobs.api.schedule import ScheduleSpec
-from hopsjobs.api.times import parse_time
 from hopsjobs.core.children import ChildInputs, ChildSet
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import Graph, children_graph, compile_graph
 from hopsjobs.core.run.arguments import Arguments, resolve_arguments
-from hopsjobs.core.run.progress import effective_spec
+from hopsjobs.core.run.frozen_inputs import backfill_window, effective_spec
 from hopsjobs.core.run.ranges import expand_ranges
 from hopsjobs.core.schedule.backfill import expand_backfill
 
@@ -48,12 +43,6 @@ def define(job: CompiledJob, own_spec: RunSpec, status: RunStatus) -> Definition
     compile_graph(job, first)
     graph = children_graph(children.count, spec.parallelism)
     return Definition(job, spec, resolve_arguments(job.spec, first), graph, children)
-
-
-def backfill_window(status: RunStatus) -> tuple[ScheduleSpec, datetime, datetime]:
-    """The Schedule and the window, as the backfill froze them."""
-    frozen = orjson.loads(status.inputs or "{}")["backfill"]
-    return parse_model(ScheduleSpec, frozen["schedule"]), parse_time(frozen["start"]), parse_time(frozen["end"])
 
 
 def child_spec(parent: RunSpec, child: ChildInputs) -> Manifest:

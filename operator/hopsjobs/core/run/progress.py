@@ -2,24 +2,10 @@
 
 from collections.abc import Iterator
 
-import orjson
-
 from hopsjobs.api import names
-from hopsjobs.api.errors import parse_model
 from hopsjobs.api.indexes import EMPTY
-from hopsjobs.api.run import MUTABLE_FIELDS, RunSpec
 from hopsjobs.api.run_status import RunStatus, State, TaskStatus
 from hopsjobs.core.job.graph import Graph, Node, NodeKind, node_id
-
-
-def effective_spec(spec: RunSpec, status: RunStatus) -> RunSpec:
-    """The spec with the inputs that the run started with. A repair took those from the run that it repairs."""
-    taken = orjson.loads(status.inputs).get("run") if status.inputs else None
-    if taken is None:
-        # The API server's rules cannot see that a key without a schema was renamed.
-        return spec.model_copy(update={"parameters": orjson.loads(status.parameters)}) if status.parameters else spec
-    own = {name: getattr(spec, name) for name in MUTABLE_FIELDS & spec.model_fields_set}
-    return parse_model(RunSpec, taken).model_copy(update=own | {"repair_of": spec.repair_of, "dry_run": spec.dry_run})
 
 
 def task_statuses(graph: Graph, status: RunStatus) -> Iterator[tuple[Node, TaskStatus]]:

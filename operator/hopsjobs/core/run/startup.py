@@ -1,9 +1,8 @@
 """Decisions about a run that has not started: whether it may, and what its ledger begins with."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
-
-import orjson
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
@@ -17,16 +16,15 @@ from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.core.records import JobRecord, seen_as
 from hopsjobs.core.run.arguments import read_time
 from hopsjobs.core.run.definition import Definition
+from hopsjobs.core.run.frozen_inputs import BackfillWindow, FrozenInputs, effective_spec
 from hopsjobs.core.run.instances import size_entry
 from hopsjobs.core.run.plan import DesiredState, Intent
-from hopsjobs.core.run.progress import effective_spec
 from hopsjobs.core.run.summary import RESTORED, children_of
 from hopsjobs.core.run.task_table import TaskTable
 from hopsjobs.core.schedule.backfill import latest_end
 from hopsjobs.cron.fires import EPOCH
 
 _PREVIEWED_CHILDREN = 100
-_MAX_INPUTS_BYTES = 400_000
 
 
 def unstarted(state: State, reason: str, message: str) -> RunStatus:
@@ -62,8 +60,8 @@ def reason_not_to_start(
     return None
 
 
-def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> str:
-    """What a repair takes from the run that it repairs, for `status.inputs`. Raises InvalidInput."""
+def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> FrozenInputs:
+    """What a repair takes from the run that it repairs. Raises InvalidInput."""
     field, name = "spec.repairOf", repair.repair_of
     if original.job_name != repair.job_name:
         raise InvalidInput(field, f"{name} is a run of Job {original.job_name}, not of {repair.job_name}")
@@ -82,11 +80,11 @@ def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> str:
     taken = effective_spec(original, status).model_dump(
         mode="json", by_alias=True, exclude_defaults=True, exclude=left_out
     )
-    return _packed(orjson.loads(status.inputs or "{}") | {"run": taken})
+    return FrozenInputs(taken, FrozenInputs.read(status).backfill)
 
 
-def backfill_inputs(spec: RunSpec, schedule: ScheduleSpec, earlier_inputs: str | None, now: datetime) -> str:
-    """The Schedule and the window, for `status.inputs`, so that an edit or a failover changes no interval."""
+def freeze_backfill(spec: RunSpec, schedule: ScheduleSpec, status: RunStatus, now: datetime) -> None:
+    """Record a backfill's Schedule and window in `status`. Raises InvalidInput."""
     if schedule.job_name != spec.job_name:
         cause = f"the Schedule runs Job {schedule.job_name}, not {spec.job_name}"
         raise InvalidInput("spec.backfill.scheduleName", cause)
@@ -98,19 +96,8 @@ def backfill_inputs(spec: RunSpec, schedule: ScheduleSpec, earlier_inputs: str |
     if end is not None and end < start:
         raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
     latest = latest_end(schedule, now)
-    window = {
-        "schedule": schedule.manifest(),
-        "start": format_time(start),
-        "end": format_time(min(end or latest, latest)),
-    }
-    return _packed(orjson.loads(earlier_inputs or "{}") | {"backfill": window})
-
-
-def _packed(inputs: Manifest) -> str:
-    packed = orjson.dumps(inputs)
-    if len(packed) > _MAX_INPUTS_BYTES:
-        raise InvalidInput("spec", f"its inputs are over the limit of {_MAX_INPUTS_BYTES} bytes; use payloadFrom")
-    return packed.decode()
+    window = BackfillWindow(schedule, start, min(end or latest, latest))
+    replace(FrozenInputs.read(status), backfill=window).write(status)
 
 
 def parent_entry(count: int, covered: IndexSet = EMPTY) -> TaskStatus:

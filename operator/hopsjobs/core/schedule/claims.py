@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from hopsjobs.api.errors import parse_model
 from hopsjobs.api.run import RunInputs, RunSpec
-from hopsjobs.api.run_status import RunStatus
 from hopsjobs.core.records import RunRecord
-from hopsjobs.core.run.definition import backfill_window
+from hopsjobs.core.run.frozen_inputs import FrozenInputs
 from hopsjobs.core.schedule.backfill import fire_span
 
 _SCOPE = {"phase", "no_lifecycle", "targets"}
@@ -37,8 +36,8 @@ def claims_on(schedule: str, inputs: RunInputs, active: Iterable[RunRecord]) -> 
         if own_spec.get("backfill", {}).get("scheduleName") != schedule or run.dry_run or own_spec.get("cancel"):
             continue
         claims.pending |= run.state is None
-        if run.body and run.started and _keeps_the_scope(parse_model(RunSpec, own_spec), inputs):
-            window = backfill_window(RunStatus(inputs=run.body["status"]["inputs"]))
+        window = FrozenInputs.parse(run.body["status"].get("inputs")).backfill if run.body and run.started else None
+        if window and _keeps_the_scope(parse_model(RunSpec, own_spec), inputs):
             claims.settled.append(Claim(*fire_span(*window), run.name))
     return claims
 

@@ -16,7 +16,8 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run_status import FAILURE_STATES, State, TaskStatus
 from hopsjobs.core.job.graph import Graph
 from hopsjobs.core.payload import inline_payload
-from hopsjobs.core.run.progress import effective_spec, task_statuses
+from hopsjobs.core.run.frozen_inputs import effective_spec
+from hopsjobs.core.run.progress import task_statuses
 from hopsjobs.sdk.errors import NotFound, RestAPIError
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.pod_logs import Attempt, attempt_lines, run_selector
