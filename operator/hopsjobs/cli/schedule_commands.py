@@ -2,9 +2,8 @@
 
 import shutil
 from argparse import Namespace
-from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
-from itertools import islice, takewhile
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice
 
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.schedule import Coverage, ScheduleSpec
@@ -14,7 +13,7 @@ from hopsjobs.cli.lookup import find_schedule, project_of
 from hopsjobs.cli.output import console, duration_text, note, print_data, print_table
 from hopsjobs.core.schedule.backfill import window_of
 from hopsjobs.core.schedule.timetable import Timetable
-from hopsjobs.cron import Interval, parse_cron
+from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.errors import OperatorUnavailable
 
 _MAX_FIRES = 100_000
@@ -31,17 +30,19 @@ def next_fires(options: Namespace) -> None:
         with field_errors("cron"):
             parse_cron(options.name)
         spec = ScheduleSpec(job_name="any", cron=options.name, time_zone=options.time_zone or "UTC")
+        timetable, jitter = Timetable.of(spec), timedelta()
     else:
-        spec = find_schedule(project_of(options).client, options.name).spec
-    timetable = Timetable.of(spec)
+        schedule = find_schedule(project_of(options).client, options.name)
+        timetable = Timetable.of(schedule.spec)
+        jitter = timetable.jitter(schedule.manifest["metadata"]["namespace"], schedule.name)
     zone = shown_in or timetable.cron.zone
     with field_errors("--after"):
-        after = datetime.now(UTC) if options.after is None else parse_time(options.after, zone)
-    intervals = list(islice(_coming(timetable, after), options.count))
+        after = datetime.now(UTC) - jitter if options.after is None else parse_time(options.after, zone)
+    intervals = [timetable.interval(fire) for fire in islice(timetable.upcoming_fires(after), options.count)]
     if options.output:
         keys = ("fire", "startTime", "endTime", "logicalDate")
         return print_data([dict(zip(keys, map(format_time, each), strict=True)) for each in intervals], options.output)
-    print(timetable.cron.words + (", but it is suspended" if spec.suspend else ""))
+    print(timetable.cron.words + (", but it is suspended" if timetable.spec.suspend else ""))
     if not intervals:
         return print(f"It never fires after {_local(after, zone)}.")
     rows = [
@@ -54,11 +55,6 @@ def next_fires(options: Namespace) -> None:
         for each in intervals
     ]
     return print_table(("FIRE", "INTERVAL FROM", "TO", "LENGTH"), rows)
-
-
-def _coming(timetable: Timetable, after: datetime) -> Iterator[Interval]:
-    fires = timetable.cron.fires(max(after, timetable.start or after))
-    return map(timetable.interval, takewhile(lambda fire: not timetable.end or fire <= timetable.end, fires))
 
 
 def _local(moment: datetime, zone: tzinfo) -> str:

@@ -1,6 +1,6 @@
 """One Schedule."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Self
 
 from hopsjobs.api import names
@@ -8,6 +8,7 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import field_errors, parse_model
 from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import parse_time, parse_zone
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.execution import Execution
@@ -52,9 +53,9 @@ class JobSchedule:
     @property
     def next_execution_date_time(self) -> datetime | None:
         """Worked out here, so it is right before the operator has seen an edit."""
-        spec, end = self.spec, self.end_date_time
-        fire = parse_cron(spec.cron, spec.time_zone).after(max(datetime.now().astimezone(), self.start_date_time))
-        return None if spec.suspend or (fire and end and fire > end) else fire
+        timetable = Timetable.of(self.spec)
+        jitter = timetable.jitter(self.manifest["metadata"]["namespace"], self.name)
+        return timetable.next_fire(datetime.now(UTC) - jitter)
 
     @property
     def coverage(self) -> Coverage | None:

@@ -82,11 +82,6 @@ class Backlog:
             self.pass_what_succeeded()
 
 
-def last_unwanted(timetable: Timetable) -> datetime | None:
-    """Up to when the fires have intervals that lie wholly before `skipToDate`."""
-    return timetable.skip_to and timetable.skip_to - (timetable.spec.end_time_offset_seconds or 0) * SECOND
-
-
 def drop_missed(backlog: Backlog, now: datetime, *, paused: bool) -> None:
     """Skip all that the spec does not want run. `now` has the jitter taken off."""
     timetable, spec = backlog.timetable, backlog.timetable.spec
@@ -94,7 +89,7 @@ def drop_missed(backlog: Backlog, now: datetime, *, paused: bool) -> None:
     if not backlog.oldest():
         return
     backlog.skip(timetable.start, "they are not after startTime", asked_for=True)
-    backlog.skip(last_unwanted(timetable), "they lie before skipToDate", asked_for=True)
+    backlog.skip(timetable.skipped_through, "they lie before skipToDate", asked_for=True)
     if paused and not spec.catchup:
         backlog.skip(now, "the Schedule was suspended, and catchup is off", asked_for=True)
     merging = spec.merge_missed and not spec.catchup

@@ -6,9 +6,8 @@ status write, since the run is the record. Any other decision is marked `urgent`
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run import Origin, RunInputs
@@ -18,7 +17,7 @@ from hopsjobs.core.alerts import missed_notices
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.records import RunRecord, ScheduleRecord
 from hopsjobs.core.run.summary import MAX_NOTICES
-from hopsjobs.core.schedule.backlog import Backlog, Skip, drop_missed, last_unwanted
+from hopsjobs.core.schedule.backlog import Backlog, Skip, drop_missed
 from hopsjobs.core.schedule.claims import claims_on
 from hopsjobs.core.schedule.coverage import CoverageMap
 from hopsjobs.core.schedule.cursor import resume_at
@@ -81,11 +80,6 @@ def hold(plan_input: SchedulePlanInput, held: ScheduleNotReady) -> SchedulePlan:
     return SchedulePlan(status, urgent=_is_news(stored, status))
 
 
-def jitter_of(schedule: ScheduleRecord, limit: int) -> timedelta:
-    """By name and not by UID, so that it stays the same in a rebuilt cluster."""
-    return timedelta(seconds=int(names.digest(schedule.namespace, schedule.name), 16) % (limit + 1) if limit else 0)
-
-
 def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
     schedule, stored = plan_input.schedule, plan_input.stored
     spec, cursor = read_spec(schedule.spec_json), _cursor(plan_input)
@@ -96,7 +90,7 @@ def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
 
     coverage_map = CoverageMap.of(stored.coverage)
     running = take_results(coverage_map, plan_input.runs, spec.run)
-    jitter = jitter_of(schedule, spec.jitter_seconds)
+    jitter = timetable.jitter(schedule.namespace, schedule.name)
     now = (plan_input.now - jitter).replace(microsecond=0)
     was_edited = stored.observed_generation > 0 and schedule.generation > 1
     backlog, since = resume_at(cursor, timetable, coverage_map, schedule, now, was_edited=was_edited)
@@ -111,7 +105,7 @@ def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
         admission = Admission(backlog) if claims.pending else admit(backlog, counted, jitter)
     _give_up(backlog, running)
 
-    upcoming = None if spec.suspend else _next_fire(backlog, now)
+    upcoming = timetable.next_fire(max(now, backlog.after))
     if upcoming:
         timetable.interval(upcoming)  # Bad offsets show now, not when the fire comes.
     waiting = None if spec.suspend else admission.rest.count()
@@ -168,12 +162,6 @@ def _give_up(backlog: Backlog, running: list[tuple[datetime, datetime]]) -> None
     elif coverage_map.pieces:
         end = coverage_map.pieces[-1].end
         coverage_map.give_up(min(end, backlog.timetable.cron.latest(backlog.floor) or end), running)
-
-
-def _next_fire(backlog: Backlog, now: datetime) -> datetime | None:
-    timetable = backlog.timetable
-    fire = timetable.cron.after(max(filter(None, [now, backlog.after, timetable.start, last_unwanted(timetable)])))
-    return fire if fire and fire <= (timetable.end or fire) else None
 
 
 def _state(timetable: Timetable, upcoming: datetime | None, waiting: int | None) -> tuple[list[str], str, str]:

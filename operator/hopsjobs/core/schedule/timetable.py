@@ -1,13 +1,17 @@
 """A Schedule's spec, read and checked: its fires, and the run that each of them stands for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import takewhile
 
+from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time, parse_time, parse_zone
 from hopsjobs.cron import Cron, Interval, interval_of, parse_cron
+from hopsjobs.cron.fires import SECOND
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +38,29 @@ class Timetable:
         if start and end and end < start:
             raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
         return Timetable(spec, cron, start, end, read(spec.skip_to_date, "spec.skipToDate"))
+
+    @property
+    def skipped_through(self) -> datetime | None:
+        """The time up to which `skipToDate` skips fires, because their intervals lie wholly before it."""
+        return self.skip_to and self.skip_to - (self.spec.end_time_offset_seconds or 0) * SECOND
+
+    def upcoming_fires(self, after: datetime) -> Iterator[datetime]:
+        """The fires after a time that `startTime`, `skipToDate` and `endTime` allow, whether suspended or not.
+
+        The operator and every client take the next fire from here. For the fires that have not started yet, give the
+        present time less `jitter`.
+        """
+        fires = self.cron.fires(max(filter(None, [after, self.start, self.skipped_through])))
+        return takewhile(lambda fire: self.end is None or fire <= self.end, fires)
+
+    def next_fire(self, after: datetime) -> datetime | None:
+        """The first upcoming fire, or None if the Schedule is suspended or has no fire left."""
+        return None if self.spec.suspend else next(self.upcoming_fires(after), None)
+
+    def jitter(self, namespace: str, name: str) -> timedelta:
+        """The delay of this Schedule's fires. It depends on the name, not the UID, so a rebuilt cluster keeps it."""
+        limit = self.spec.jitter_seconds
+        return timedelta(seconds=int(names.digest(namespace, name), 16) % (limit + 1) if limit else 0)
 
     def interval(self, fire: datetime, previous: datetime | None = None) -> Interval:
         """Raises InvalidInput if the offsets leave it empty."""
