@@ -1,6 +1,6 @@
 """Reconciles a Schedule: read, plan, apply.
 
-A run is noted, and so may be pruned, only once a stored status holds its result.
+An ended run counts as recorded, and so may be pruned, only once the Schedule's stored status holds its result.
 """
 
 from dataclasses import replace
@@ -25,9 +25,9 @@ from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.records import JobRecord, ScheduleRecord, seen_mark
 from hopsjobs.core.run.attempts import STOP_SIGNAL
 from hopsjobs.core.run.submission import run_manifest
-from hopsjobs.core.schedule.cursor import wants_seen_mark
+from hopsjobs.core.schedule.cursor import needs_seen_annotation
 from hopsjobs.core.schedule.schedule_checks import ScheduleNotReady
-from hopsjobs.core.schedule.schedule_planner import SchedulePlan, SchedulePlanInput, hold, plan_schedule
+from hopsjobs.core.schedule.schedule_planner import SchedulePlan, SchedulePlanInput, not_ready_plan, plan_schedule
 
 # Long enough for a short run's start and end to share one status write.
 _FLUSH_SECONDS = 2.0
@@ -35,12 +35,13 @@ _RETRY_AFTER_REFUSAL = timedelta(seconds=5)
 
 
 async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
+    """Start the runs that are due and update the status. Unless it is urgent, the status is written only on `flush`."""
     schedule = ctx.caches.schedules.get(key.namespace, key.name)
     runs = list(ctx.relations.unrecorded_runs.of(key.namespace, key.name))
     if schedule is None or schedule.deleted:
         ctx.relations.note(runs)
         return Next()
-    if wants_seen_mark(schedule) and await _mark(ctx, schedule):
+    if needs_seen_annotation(schedule) and await _add_seen_annotation(ctx, schedule):
         return Next()
     job = ctx.caches.job(key.namespace, schedule.job)
     stored = ScheduleStatus.model_validate(orjson.loads(schedule.status_json))
@@ -55,11 +56,11 @@ async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
         plan_input = await _store(ctx, plan_input, plan, Priority.START)
     try:
         if job is not None:
-            await _act(ctx, schedule, job, plan)
-    except ScheduleNotReady as held:
-        plan, flush = replace(hold(plan_input, held), wake=plan_input.now + _RETRY_AFTER_REFUSAL), True
+            await _apply(ctx, schedule, job, plan)
+    except ScheduleNotReady as error:
+        plan, flush = replace(not_ready_plan(plan_input, error), wake=plan_input.now + _RETRY_AFTER_REFUSAL), True
     if flush and plan.status != plan_input.stored:
-        # It has waited for its flush. To wait among the bookkeeping again would hold up the next fire.
+        # This write has already been delayed once. At a low priority it would wait again and delay the next fire.
         plan_input = await _store(ctx, plan_input, plan, Priority.END)
 
     unstored = plan.status != plan_input.stored
@@ -68,8 +69,11 @@ async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
     return Next(plan.wake, _FLUSH_SECONDS if unstored or plan.starts else None)
 
 
-async def _mark(ctx: Context, schedule: ScheduleRecord) -> bool:
-    """If so, the change asks for another pass. A policy that refuses the mark must not stop the fires."""
+async def _add_seen_annotation(ctx: Context, schedule: ScheduleRecord) -> bool:
+    """Returns True if the patch was accepted, in which case it triggers another reconcile.
+
+    An admission policy that refuses the patch must not stop the fires.
+    """
     try:
         await ctx.writer.patch(SCHEDULES, schedule.namespace, schedule.name, seen_mark(schedule), Priority.START)
     except ApiError as error:
@@ -92,7 +96,7 @@ def _send_notices(ctx: Context, key: Key, plan_input: SchedulePlanInput, plan: S
     if not (alert_sender := ctx.alert_sender):
         return
 
-    def tick_off() -> None:
+    def on_delivered() -> None:
         present = ctx.caches.schedules.get(key.namespace, key.name)
         if present is None or present.uid != schedule.uid:
             alert_sender.forget(schedule.uid)
@@ -101,7 +105,7 @@ def _send_notices(ctx: Context, key: Key, plan_input: SchedulePlanInput, plan: S
     delivered = alert_sender.delivered(schedule.uid)
     plan.status.notices = [notice for notice in plan.status.notices if notice.id not in delivered]
     subject = Subject(key.namespace, key.kind, key.name, schedule.uid, schedule.job)
-    alert_sender.submit(subject, plan_input.stored.notices, tick_off)
+    alert_sender.submit(subject, plan_input.stored.notices, on_delivered)
 
 
 async def _store(
@@ -116,11 +120,11 @@ async def _store(
     ready, before = plan.status.conditions[0], plan_input.stored.condition("Ready")
     if ready.status == "False" and (before is None or before.reason != ready.reason):
         ctx.warn(SCHEDULES, schedule, ready.reason, ready.message)
-    # The record stays the one that was planned from, so a second write in this pass is refused and planned afresh.
+    # The old resourceVersion is kept on purpose: a second write in this reconcile conflicts, and is planned again.
     return replace(plan_input, stored=plan.status)
 
 
-async def _act(ctx: Context, schedule: ScheduleRecord, job: JobRecord, plan: SchedulePlan) -> None:
+async def _apply(ctx: Context, schedule: ScheduleRecord, job: JobRecord, plan: SchedulePlan) -> None:
     if run := plan.replaced:
         patch = {"metadata": {"uid": run.uid, "annotations": {names.SIGNAL_ANNOTATION: f"{STOP_SIGNAL} Replaced"}}}
         await ctx.writer.patch(RUNS, run.namespace, run.name, patch)

@@ -1,7 +1,7 @@
-"""Which days of a month an expression picks.
+"""Which days of a month an expression matches.
 
-croniter walks the calendar, given plain lists only: it misreads some ranges. Quartz's `L-n` and `W` are ours, since
-croniter refuses the one and fires the other in months that lack the day.
+croniter walks the calendar, but gets only plain lists, because it misreads some ranges. Quartz's `L-n` and `W` are
+computed here, because croniter refuses `L-n` and fires `W` in months that lack the day.
 """
 
 import re
@@ -51,6 +51,7 @@ EVERY_DAY = ListedDays()
 
 
 def read_dates(text: str) -> Days:
+    """Parse the day-of-month field. Raises CronError."""
     if match := _FROM_END.fullmatch(text):
         back = int(match[1] or 0)
         if back > 30:
@@ -65,6 +66,7 @@ def read_dates(text: str) -> Days:
 
 
 def read_weekdays(text: str, field: Field) -> Days:
+    """Parse the day-of-week field, numbered as `field` says (Quartz or Unix). Raises CronError."""
     if text == "L":
         return ListedDays(weekdays=(6,))
     if match := _NTH.fullmatch(text):
@@ -80,15 +82,15 @@ def read_weekdays(text: str, field: Field) -> Days:
 
 @lru_cache(maxsize=1024)
 def dates_by_shape(days: Days) -> dict[tuple[int, int], tuple[int, ...]]:
-    """The dates picked in each shape of month, which is what `calendar.monthrange` returns."""
-    return {shape: _picked(days, *month) for shape, month in _MONTH_WITH_SHAPE.items()}
+    """The matching dates for each shape of month: its first weekday and length, as from `calendar.monthrange`."""
+    return {shape: _matching_dates(days, *month) for shape, month in _MONTH_WITH_SHAPE.items()}
 
 
-def _picked(days: Days, year: int, month: int) -> tuple[int, ...]:
+def _matching_dates(days: Days, year: int, month: int) -> tuple[int, ...]:
     length = monthrange(year, month)[1]
     match days:
         case MovingDate():
-            return _moved(days, year, month)
+            return _resolve_moving_date(days, year, month)
         case NthWeekday(weekday, nth):
             pattern = f"* * {weekday}#{nth}" if nth else f"* * L{weekday}"
         case ListedDays((), ()):
@@ -99,7 +101,7 @@ def _picked(days: Days, year: int, month: int) -> tuple[int, ...]:
     return tuple(moment.day for moment in matches)
 
 
-def _moved(days: MovingDate, year: int, month: int) -> tuple[int, ...]:
+def _resolve_moving_date(days: MovingDate, year: int, month: int) -> tuple[int, ...]:
     first_weekday, length = monthrange(year, month)
     date = days.date if days.date > 0 else length + days.date
     if not 1 <= date <= length:

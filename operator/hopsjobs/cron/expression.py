@@ -1,4 +1,4 @@
-"""Quartz and Unix cron text, read into one form. Text that could mean two things is refused with both."""
+"""Parses Quartz and Unix cron text into one form. Ambiguous text is refused, and the error names both meanings."""
 
 import re
 from contextlib import suppress
@@ -25,6 +25,8 @@ _QUARTZ_ORDER = "second, minute, hour, day of month, month, day of week and opti
 
 @dataclass(frozen=True, slots=True)
 class Expression:
+    """A parsed cron expression: the sorted values that each field allows."""
+
     seconds: tuple[int, ...]
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
@@ -34,6 +36,7 @@ class Expression:
 
 
 def parse_expression(text: str) -> Expression:
+    """Parse five fields (Unix), six or seven (Quartz), or a macro such as @daily. Raises CronError."""
     parts = _split(text)
     unix = len(parts) == 5
     second, minute, hour, date, month, weekday, year, *_ = ["0", *parts, "*"] if unix else [*parts, "*"]

@@ -18,17 +18,20 @@ class CronError(ValueError):
 
 @dataclass(frozen=True)
 class Field:
+    """The name and the range of one cron field, with which its text is parsed."""
+
     name: str
     low: int
     high: int
     names: tuple[str, ...] = ()
     wraps: bool = True
     # Unix has a second Sunday, 7, past the end of its week.
-    spare: int = 0
+    extra_values: int = 0
     hint: str = ""
 
     @property
     def every(self) -> tuple[int, ...]:
+        """All the values of the field, as `*` gives them."""
         return tuple(range(self.low, self.high + 1))
 
     def values(self, text: str) -> tuple[int, ...]:
@@ -36,15 +39,17 @@ class Field:
         return tuple(sorted({value for term in text.split(",") for value in self._term(term)}))
 
     def value(self, text: str) -> int:
+        """Read one number or name, such as 5 or FRI."""
         for index, name in enumerate(self.names):
             if len(text) >= 3 and name.upper().startswith(text):
                 return self.low + index
-        if not (text.isascii() and text.isdigit() and self.low <= int(text) <= self.high + self.spare):
+        if not (text.isascii() and text.isdigit() and self.low <= int(text) <= self.high + self.extra_values):
             names = f" or {self.names[0][:3]}-{self.names[-1][:3]}".replace("-", " to ") if self.names else ""
-            raise self.error(f"{text!r} is not in {self.low} to {self.high + self.spare}{names}{self.hint}")
+            raise self.error(f"{text!r} is not in {self.low} to {self.high + self.extra_values}{names}{self.hint}")
         return int(text)
 
     def error(self, cause: str) -> CronError:
+        """An error that names this field."""
         return CronError(f"{self.name}: {cause}")
 
     def _term(self, term: str) -> list[int]:
@@ -71,5 +76,5 @@ HOUR = Field("hour", 0, 23)
 DAY = Field("day of month", 1, 31)
 MONTH = Field("month", 1, 12, MONTH_NAMES)
 QUARTZ_WEEKDAY = Field("day of week", 1, 7, WEEKDAY_NAMES, hint=" (Quartz counts Sunday as 1)")
-UNIX_WEEKDAY = Field("day of week", 0, 6, WEEKDAY_NAMES, spare=1)
+UNIX_WEEKDAY = Field("day of week", 0, 6, WEEKDAY_NAMES, extra_values=1)
 YEAR = Field("year", 1970, 2199, wraps=False)

@@ -1,8 +1,8 @@
 """When an expression fires in a time zone.
 
 Fires are whole seconds in UTC and rise strictly. Where clocks change, an expression for every hour follows real time.
-Any other fires on the first pass of a repeated hour, and once at the end of a skipped one. No call walks over fires:
-its cost grows only with the years that it spans.
+Any other expression fires in the first occurrence of a repeated hour, and once at the end of a skipped hour. No method
+steps through fires to find or count them: the cost grows only with the number of years covered.
 """
 
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ from hopsjobs.cron.expression import Expression, parse_expression
 from hopsjobs.cron.fields import YEAR
 from hopsjobs.cron.wallclock import DAY, WallClock
 from hopsjobs.cron.words import describe_calendar, describe_times
-from hopsjobs.cron.zones import Span, span_at
+from hopsjobs.cron.zones import OffsetPeriod, period_at
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 SECOND = timedelta(seconds=1)
 
 
-class _Stretch(NamedTuple):
+class _MatchRange(NamedTuple):
     """Consecutive wall-clock matches that all fire, each `offset` before its wall-clock time."""
 
     numbers: range
@@ -31,7 +31,7 @@ class _Stretch(NamedTuple):
 
 
 class Cron:
-    """Every method takes aware times."""
+    """An expression in a time zone, which finds and counts its fires. Every method takes aware datetimes."""
 
     __slots__ = ("_clock", "_earliest", "_latest", "expression", "words", "zone")
 
@@ -45,7 +45,7 @@ class Cron:
 
     def after(self, moment: datetime, nth: int = 1) -> datetime | None:
         """The first (or nth) fire after `moment`, if there is one."""
-        for numbers, offset in self._stretches(_seconds(moment) + 1, self._latest):
+        for numbers, offset in self._match_ranges(_seconds(moment) + 1, self._latest):
             if nth <= len(numbers):
                 return self._fire(numbers[nth - 1], offset)
             nth -= len(numbers)
@@ -55,12 +55,12 @@ class Cron:
         """The last (or nth last) fire at or before `moment`, if there is one."""
         end = min(_seconds(moment) + 1, self._latest)
         while end > self._earliest:
-            span = span_at(self.zone, end - 1)
-            for numbers, offset in reversed(self._within(span, span.start, end)):
+            period = period_at(self.zone, end - 1)
+            for numbers, offset in reversed(self._match_ranges_in(period, period.start, end)):
                 if nth <= len(numbers):
                     return self._fire(numbers[-nth], offset)
                 nth -= len(numbers)
-            end = span.start
+            end = period.start
         return None
 
     def before(self, moment: datetime) -> datetime | None:
@@ -68,46 +68,48 @@ class Cron:
         return self.latest(moment - timedelta.resolution)
 
     def count(self, after: datetime, through: datetime) -> int:
-        """How many fires lie after the one time, up to and including the other."""
-        return sum(len(stretch.numbers) for stretch in self._stretches(_seconds(after) + 1, _seconds(through) + 1))
+        """The number of fires later than `after`, up to and including `through`."""
+        return sum(len(each.numbers) for each in self._match_ranges(_seconds(after) + 1, _seconds(through) + 1))
 
     def fires(self, after: datetime) -> Iterator[datetime]:
-        for numbers, offset in self._stretches(_seconds(after) + 1, self._latest):
+        """All fires after a time, in order."""
+        for numbers, offset in self._match_ranges(_seconds(after) + 1, self._latest):
             for number in numbers:
                 yield self._fire(number, offset)
 
     def in_any_year(self) -> "Cron":
+        """The same expression without its restriction on years."""
         return Cron(replace(self.expression, years=YEAR.every), self.zone)
 
     def _fire(self, number: int, offset: int) -> datetime:
         return EPOCH + timedelta(seconds=self._clock.match(number) - offset)
 
-    def _stretches(self, start: int, end: int) -> Iterator[_Stretch]:
+    def _match_ranges(self, start: int, end: int) -> Iterator[_MatchRange]:
         start, end = max(start, self._earliest), min(end, self._latest)
         while start < end:
-            span = span_at(self.zone, start)
-            yield from self._within(span, start, min(span.end, end))
-            start = span.end
+            period = period_at(self.zone, start)
+            yield from self._match_ranges_in(period, start, min(period.end, end))
+            start = period.end
 
-    def _within(self, span: Span, start: int, end: int) -> list[_Stretch]:
+    def _match_ranges_in(self, period: OffsetPeriod, start: int, end: int) -> list[_MatchRange]:
         matches_before = self._clock.matches_before
-        stretches = []
-        if span.shift and len(self.expression.hours) < 24:
-            if span.shift < 0:
-                start = max(start, span.changed_at - span.shift)
-            elif start == span.changed_at:
-                # All that the skipped hour held becomes one fire, together with any that is due at its end.
-                first = matches_before(start + span.offset - span.shift)
-                if first < matches_before(start + span.offset + 1):
-                    stretches.append(_Stretch(range(first, first + 1), self._clock.match(first) - start))
+        ranges = []
+        if period.shift and len(self.expression.hours) < 24:
+            if period.shift < 0:
+                start = max(start, period.changed_at - period.shift)
+            elif start == period.changed_at:
+                # All matches in the skipped hour, and a match at its very end, become one fire.
+                first = matches_before(start + period.offset - period.shift)
+                if first < matches_before(start + period.offset + 1):
+                    ranges.append(_MatchRange(range(first, first + 1), self._clock.match(first) - start))
                 start += 1
-        numbers = range(matches_before(start + span.offset), matches_before(end + span.offset))
-        return [*stretches, _Stretch(numbers, span.offset)]
+        numbers = range(matches_before(start + period.offset), matches_before(end + period.offset))
+        return [*ranges, _MatchRange(numbers, period.offset)]
 
 
 @lru_cache(maxsize=32_768)
 def parse_cron(text: str, zone: str = "UTC") -> Cron:
-    """Raises CronError for the expression, and a plain ValueError for the zone."""
+    """Parse an expression for a zone. Raises CronError for the expression, and a plain ValueError for the zone."""
     return Cron(parse_expression(text), parse_zone(zone))
 
 

@@ -8,6 +8,8 @@ from hopsjobs.cron.fires import EPOCH, SECOND, Cron
 
 
 class Interval(NamedTuple):
+    """A fire and the period of data that its run processes. `end` is excluded."""
+
     fire: datetime
     start: datetime
     end: datetime
@@ -15,7 +17,10 @@ class Interval(NamedTuple):
 
 
 def previous_fire(cron: Cron, fire: datetime) -> datetime:
-    """An expression that names years has a very first fire. Its interval is whole too, as in any other year."""
+    """The fire before this one, which is where its interval starts.
+
+    An expression that names years has a very first fire. That fire gets a whole interval too, as in any other year.
+    """
     return cron.before(fire) or cron.in_any_year().before(fire) or EPOCH
 
 
@@ -26,7 +31,7 @@ def interval_of(
     end_offset: int | None = None,
     previous: datetime | None = None,
 ) -> Interval:
-    """Without offsets, from the previous fire to this one.
+    """The data interval of a fire. Without offsets, it runs from the previous fire to this one.
 
     `previous` stands in for the expression's own previous fire after an edit, or when missed fires are merged.
     Raises ValueError if the offsets leave no time between start and end.

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 from hopsjobs.cron.days import Days, dates_by_shape
 from hopsjobs.cron.expression import Expression
@@ -29,6 +30,12 @@ class _Calendar:
     days_before: "array[int]"  # for each of _MONTHS, and then the total
 
 
+class _Unit(NamedTuple):
+    values: tuple[int, ...]
+    seconds: int
+    matches_per_value: int
+
+
 @lru_cache(maxsize=1024)
 def _calendar(days: Days, months: tuple[int, ...], years: tuple[int, ...]) -> _Calendar:
     picked, allowed = dates_by_shape(days), set(years)
@@ -40,6 +47,8 @@ def _calendar(days: Days, months: tuple[int, ...], years: tuple[int, ...]) -> _C
 
 
 class WallClock:
+    """Converts between a wall-clock time and the number of a match. `total` is the number of matches."""
+
     __slots__ = ("_calendar", "_per_day", "_units", "total")
 
     def __init__(self, expression: Expression) -> None:
@@ -47,16 +56,15 @@ class WallClock:
         per_minute = len(expression.seconds)
         per_hour = per_minute * len(expression.minutes)
         self._per_day = per_hour * len(expression.hours)
-        # Each unit's values, its length in seconds, and the matches within one of it.
         self._units = (
-            (expression.hours, 3600, per_hour),
-            (expression.minutes, 60, per_minute),
-            (expression.seconds, 1, 1),
+            _Unit(expression.hours, 3600, per_hour),
+            _Unit(expression.minutes, 60, per_minute),
+            _Unit(expression.seconds, 1, 1),
         )
         self.total = self._calendar.days_before[-1] * self._per_day
 
     def matches_before(self, time: int) -> int:
-        """Which is also the number of the first match at or after `time`."""
+        """The number of matches before `time`, which is also the number of the first match at or after it."""
         day, rest = divmod(max(time, 0), DAY)
         month = bisect_right(_FIRST_DAYS, day) - 1
         dates, today = self._calendar.dates[month], day - _FIRST_DAYS[month] + 1

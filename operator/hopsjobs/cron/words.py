@@ -6,12 +6,13 @@ from itertools import groupby, product
 from hopsjobs.cron.days import EVERY_DAY, Days, ListedDays, MovingDate, NthWeekday
 from hopsjobs.cron.fields import MONTH, MONTH_NAMES, WEEKDAY_NAMES, YEAR
 
-_MOST_CLOCK_TIMES = 6
+_MAX_LISTED_TIMES = 6
 
 
 def describe_times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) -> str:
+    """The time of day in words, such as "at 09:00" or "every 5 minutes"."""
     on_the_minute = tuple(seconds) == (0,)
-    if len(hours) < 24 and len(hours) * len(minutes) * len(seconds) <= _MOST_CLOCK_TIMES:
+    if len(hours) < 24 and len(hours) * len(minutes) * len(seconds) <= _MAX_LISTED_TIMES:
         times = [
             f"{h:02}:{m:02}" + ("" if on_the_minute else f":{s:02}") for h, m, s in product(hours, minutes, seconds)
         ]
@@ -37,6 +38,7 @@ def describe_times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequen
 
 
 def describe_calendar(days: Days, months: Sequence[int], years: Sequence[int]) -> str:
+    """The days, months and years in words, such as "on Monday in June". Empty if every day matches."""
     phrases = [] if days == EVERY_DAY else [f"on {describe_days(days)}"]
     if len(months) < len(MONTH.every):
         phrases.append(f"in {_listed(months, lambda month: MONTH_NAMES[month - 1])}")
@@ -46,6 +48,7 @@ def describe_calendar(days: Days, months: Sequence[int], years: Sequence[int]) -
 
 
 def describe_days(days: Days) -> str:
+    """The matching days in words, such as "the last Friday of the month"."""
     match days:
         case NthWeekday(weekday, nth):
             return f"the {_ordinal(nth) if nth else 'last'} {WEEKDAY_NAMES[weekday]} of the month"

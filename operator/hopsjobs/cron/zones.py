@@ -1,4 +1,4 @@
-"""A zone's time, cut into spans within which its clocks do not change."""
+"""Splits a zone's time into periods with a constant UTC offset."""
 
 from bisect import bisect_left
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -12,7 +12,7 @@ _BLOCK = 365 * DAY
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-class Span(NamedTuple):
+class OffsetPeriod(NamedTuple):
     """Seconds since 1970 from `start` up to `end`, where the clock reads `offset` more than UTC."""
 
     start: int
@@ -22,18 +22,19 @@ class Span(NamedTuple):
     shift: int  # how far that change put them forward
 
 
-_ALL_OF_UTC = Span(-(2**40), 2**40, 0, 0, 0)
+_ALL_OF_UTC = OffsetPeriod(-(2**40), 2**40, 0, 0, 0)
 
 
-def span_at(zone: tzinfo, time: int) -> Span:
+def period_at(zone: tzinfo, time: int) -> OffsetPeriod:
+    """The period of constant offset that contains a time, given in seconds since 1970."""
     if zone is UTC:
         return _ALL_OF_UTC
-    return next(span for span in _spans(zone, time // _BLOCK) if time < span.end)
+    return next(period for period in _periods(zone, time // _BLOCK) if time < period.end)
 
 
 @lru_cache(maxsize=8192)
-def _spans(zone: tzinfo, block: int) -> list[Span]:
-    """zoneinfo does not list its changes, so look at each day. No zone has changed twice within one."""
+def _periods(zone: tzinfo, block: int) -> list[OffsetPeriod]:
+    """zoneinfo does not list its clock changes, so check each day. No zone has changed twice in one day."""
 
     def offset(time: int) -> int:
         return int(((_EPOCH + timedelta(seconds=time)).astimezone(zone).utcoffset() or timedelta()).total_seconds())
@@ -47,7 +48,7 @@ def _spans(zone: tzinfo, block: int) -> list[Span]:
     changes = [(days[0][0], 0)]
     changes += [(change_after(day), new - old) for (day, old), (_, new) in pairwise(days) if new != old]
     return [
-        Span(max(at, start), until, offset(at), at, shift)
+        OffsetPeriod(max(at, start), until, offset(at), at, shift)
         for (at, shift), (until, _) in pairwise([*changes, (end, 0)])
         if until > start
     ]

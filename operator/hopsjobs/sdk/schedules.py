@@ -1,4 +1,4 @@
-"""One Schedule."""
+"""Reads, changes and backfills a Schedule."""
 
 from datetime import UTC, datetime
 from typing import Self
@@ -17,6 +17,8 @@ from hopsjobs.sdk.submit import Time, submit_run, time_text
 
 
 class JobSchedule:
+    """A Schedule as it was last read. Call `refresh` to read it again."""
+
     def __init__(self, client: Client, manifest: Manifest) -> None:
         self.client = Client(client.connection, manifest["metadata"]["namespace"])
         self.manifest = manifest
@@ -28,57 +30,70 @@ class JobSchedule:
 
     @property
     def spec(self) -> ScheduleSpec:
+        """The Schedule's spec, as a model."""
         return ScheduleSpec.model_validate(self.manifest["spec"], extra="ignore")
 
     @property
     def status(self) -> ScheduleStatus:
+        """The status that the operator wrote, as a model."""
         return ScheduleStatus.model_validate(self.manifest.get("status", {}))
 
     @property
     def cron_expression(self) -> str:
+        """The Quartz or Unix cron expression."""
         return self.spec.cron
 
     @property
     def enabled(self) -> bool:
+        """False while the Schedule is suspended."""
         return not self.spec.suspend
 
     @property
     def start_date_time(self) -> datetime:
+        """The time after which the Schedule fires: its `startTime`, or else its creation."""
         return self.read_time(self.spec.start_time or self.manifest["metadata"]["creationTimestamp"])
 
     @property
     def end_date_time(self) -> datetime | None:
+        """The latest time at which the Schedule may fire, if it has an `endTime`."""
         return self.read_time(self.spec.end_time) if self.spec.end_time else None
 
     @property
     def next_execution_date_time(self) -> datetime | None:
-        """Worked out here, so it is right before the operator has seen an edit."""
+        """The next fire, or None if the Schedule is suspended or has ended.
+
+        It is computed from the spec by the operator's rule, so it is right before the operator has seen an edit.
+        """
         timetable = Timetable.of(self.spec)
         jitter = timetable.jitter(self.manifest["metadata"]["namespace"], self.name)
         return timetable.next_fire(datetime.now(UTC) - jitter)
 
     @property
     def coverage(self) -> Coverage | None:
+        """Which intervals have succeeded, and the gaps among them. None before the first run."""
         return self.status.coverage
 
     def read_time(self, text: str) -> datetime:
-        """A time without a zone is in the Schedule's."""
+        """Parse a time. A time without a zone is in the Schedule's zone."""
         return parse_time(text, parse_zone(self.spec.time_zone))
 
     def refresh(self) -> Self:
+        """Read the Schedule from the cluster again."""
         self.manifest = self.client.get(SCHEDULES, self.name)
         return self
 
     def pause(self) -> Self:
+        """Suspend the Schedule, so that it starts no runs."""
         self.manifest = self.client.patch(SCHEDULES, self.name, {"spec": {"suspend": True}})
         return self
 
     def resume(self) -> Self:
+        """Let a suspended Schedule fire again."""
         self.manifest = self.client.patch(SCHEDULES, self.name, {"spec": {"suspend": None}})
         return self
 
     def delete(self) -> None:
-        """Its runs stay."""
+        """Delete the Schedule. Its runs stay."""
         self.client.delete(SCHEDULES, self.name, self.id)
 
     def backfill(
@@ -108,13 +123,13 @@ class JobSchedule:
 
 
 def schedules_of(client: Client, job: str) -> list[JobSchedule]:
-    """The one that is named like the Job comes first."""
+    """The Schedules of a Job. The one that has the Job's name comes first."""
     found = [JobSchedule(client, item) for item in client.items(SCHEDULES) if item["spec"]["jobName"] == job]
     return sorted(found, key=lambda schedule: schedule.name != job)
 
 
 def put_schedule(client: Client, job: Manifest, existing: JobSchedule | None, fields: Manifest) -> JobSchedule:
-    """Sets the fields, and removes those that are None. Any other field of an existing Schedule stays."""
+    """Create or update a Job's Schedule. Fields that are None are removed, and fields that are not given stay."""
     name, uid = job["metadata"]["name"], job["metadata"]["uid"]
     spec = {field: value for field, value in fields.items() if value is not None} | {"jobName": name}
     checked = parse_model(ScheduleSpec, spec)

@@ -1,4 +1,4 @@
-"""A Schedule's intervals within a window, as a set of children. They are the intervals that its own fires would get."""
+"""The child runs of a backfill: the intervals in a window, exactly as the Schedule's own fires would get them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +12,14 @@ from hopsjobs.api.limits import MAX_CHILDREN
 from hopsjobs.api.schedule import Coverage, ScheduleSpec
 from hopsjobs.api.times import format_time
 from hopsjobs.core.children import ChildInputs, ChildSet
-from hopsjobs.core.schedule.coverage import CoverageMap
+from hopsjobs.core.schedule.coverage import CoverageMap, TimeRange
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import previous_fire
 from hopsjobs.cron.fires import SECOND
 
 
 @dataclass(frozen=True)
-class _Intervals:
+class _BackfillIntervals:
     timetable: Timetable
     after: datetime
     count: int
@@ -32,7 +32,7 @@ class _Intervals:
 
 
 def expand_backfill(schedule: ScheduleSpec, start: datetime, end: datetime) -> ChildSet:
-    """The intervals that lie wholly within the window. Raises InvalidInput."""
+    """A child run for each interval that lies wholly within the window. Raises InvalidInput."""
     intervals = _within(schedule, start, end)
     timetable = intervals.timetable
     if not intervals.count:
@@ -47,7 +47,7 @@ def expand_backfill(schedule: ScheduleSpec, start: datetime, end: datetime) -> C
 
 
 def covered(schedule: ScheduleSpec, start: datetime, end: datetime, coverage: Coverage | None) -> IndexSet:
-    """The indexes of the intervals that coverage vouches for from end to end."""
+    """The indexes of the backfill's intervals that have wholly succeeded, according to the coverage."""
     intervals, indexes = _within(schedule, start, end), EMPTY
     cron = intervals.timetable.cron
     for piece in CoverageMap.of(coverage).successes():
@@ -56,36 +56,36 @@ def covered(schedule: ScheduleSpec, start: datetime, end: datetime, coverage: Co
     return indexes
 
 
-def fire_span(schedule: ScheduleSpec, start: datetime, end: datetime) -> tuple[datetime, datetime]:
+def fire_span(schedule: ScheduleSpec, start: datetime, end: datetime) -> TimeRange:
     """The fire before the window's first interval, and the fire of its last."""
     intervals = _within(schedule, start, end)
     cron = intervals.timetable.cron
     first, last = cron.after(intervals.after), cron.after(intervals.after, intervals.count)
     assert first is not None and last is not None
-    return previous_fire(cron, first), last
+    return TimeRange(previous_fire(cron, first), last)
 
 
 def latest_end(schedule: ScheduleSpec, now: datetime) -> datetime:
-    """Where to cut a window, so that it holds no fire that is still to come."""
+    """The latest `endTime` for which a backfill includes no future fire."""
     return now + (schedule.end_time_offset_seconds or 0) * SECOND
 
 
-def window_of(schedule: ScheduleSpec, after: datetime, through: datetime) -> tuple[datetime, datetime]:
+def window_of(schedule: ScheduleSpec, after: datetime, through: datetime) -> TimeRange:
     """The `startTime` and `endTime` of the backfill that closes a gap, whatever the offsets and edits."""
     timetable = Timetable.of(schedule)
     first = timetable.cron.after(after) or through
     last = timetable.cron.after(through - SECOND) or through
-    return timetable.interval(first).start, latest_end(schedule, last)
+    return TimeRange(timetable.interval(first).start, latest_end(schedule, last))
 
 
-def _within(schedule: ScheduleSpec, start: datetime, end: datetime) -> _Intervals:
+def _within(schedule: ScheduleSpec, start: datetime, end: datetime) -> _BackfillIntervals:
     with _schedule_errors():
         timetable = Timetable.of(schedule)
     offset = schedule.start_time_offset_seconds
     with field_errors("spec.backfill"):
         after = _before_whole_intervals(timetable, start) if offset is None else start - (offset + 1) * SECOND
         through = end - (schedule.end_time_offset_seconds or 0) * SECOND
-    return _Intervals(timetable, after, timetable.cron.count(after, through))
+    return _BackfillIntervals(timetable, after, timetable.cron.count(after, through))
 
 
 def _before_whole_intervals(timetable: Timetable, start: datetime) -> datetime:
@@ -94,8 +94,8 @@ def _before_whole_intervals(timetable: Timetable, start: datetime) -> datetime:
     return first if first and previous_fire(timetable.cron, first) < start else start
 
 
-def _check_shortest(intervals: _Intervals) -> None:
-    """An end offset alone can use up a short interval. Refuse that now, and not half-way through."""
+def _check_shortest(intervals: _BackfillIntervals) -> None:
+    """A negative end offset can leave a short interval empty. Refuse that before the backfill starts."""
     timetable = intervals.timetable
     fires = list(islice(timetable.cron.fires(intervals.after), intervals.count))
     pairs = pairwise([previous_fire(timetable.cron, fires[0]), *fires])

@@ -1,7 +1,7 @@
-"""The fires that are due and have had no run, and the rules by which some of them never get one.
+"""The fires that are due and have had no run, and the rules by which some of them are skipped.
 
-The backlog is two times, not a list, so its length costs nothing. Fires leave it only from the oldest end, and each
-one that leaves without a run is a gap in the ledger.
+The backlog is a pair of times, not a list, so its length costs nothing. Fires leave it oldest first, and each fire that
+leaves without a run becomes a gap in the coverage.
 """
 
 from collections.abc import Sequence
@@ -17,16 +17,20 @@ from hopsjobs.cron.fires import SECOND
 
 @dataclass(frozen=True, slots=True)
 class Skip:
+    """Consecutive fires that get no run, and why. Events, metrics and alerts are made from it."""
+
     first: datetime
     last: datetime
     count: int
     cause: str
-    asked_for: bool
+    requested: bool
     """The user paused the Schedule or told it to skip, so nobody needs an alert."""
 
 
 @dataclass(slots=True)
 class Backlog:
+    """The fires that wait for a run: those later than `after`, up to and including `through`."""
+
     timetable: Timetable
     coverage_map: CoverageMap
     handled: datetime | None
@@ -37,69 +41,80 @@ class Backlog:
     """Fires up to this time are due."""
     skips: list[Skip] = field(default_factory=list)
     claims: Sequence[Claim] = ()
+    """The fires that active backfills will run."""
+    edited_at: datetime | None = None
+    """When the expression or the zone was last changed."""
 
     @property
     def after(self) -> datetime:
+        """The time after which the waiting fires lie."""
         return max(self.handled or self.floor, self.floor)
 
     def count(self) -> int:
+        """The number of waiting fires."""
         return self.timetable.cron.count(self.after, self.through)
 
     def oldest(self) -> datetime | None:
+        """The oldest waiting fire, if any."""
         fire = self.timetable.cron.after(self.after)
         return fire if fire and fire <= self.through else None
 
     def newest(self, limit: datetime | None = None, nth: int = 1) -> datetime | None:
+        """The newest (or nth newest) waiting fire that is not after `limit`, if any."""
         fire = self.timetable.cron.latest(min(limit or self.through, self.through), nth)
         return fire if fire and fire > self.after else None
 
     def start_of(self, oldest: datetime) -> datetime:
-        """Where the last interval ended. The very first is whole, like the rest."""
+        """Where the interval of the oldest fire starts: at the last handled fire, or else one fire earlier."""
         return self.handled or previous_fire(self.timetable.cron, oldest)
 
-    def skip(self, limit: datetime | None, cause: str, *, asked_for: bool = False) -> None:
-        """Skip the due fires up to `limit`, if there is one."""
+    def skip(self, limit: datetime | None, cause: str, *, requested: bool = False) -> None:
+        """Skip the waiting fires up to `limit`, and record them as a gap. None skips nothing."""
         if limit and (last := self.newest(limit)) and (first := self.oldest()):
-            self.skips.append(Skip(first, last, self.timetable.cron.count(self.after, last), cause, asked_for))
+            self.skips.append(Skip(first, last, self.timetable.cron.count(self.after, last), cause, requested))
             self.coverage_map.record(self.start_of(first), last, IntervalResult.SKIPPED)
             self.handled = last
 
-    def pass_what_succeeded(self) -> None:
-        """A backfill may have run the oldest fires already."""
+    def advance_past_successes(self) -> None:
+        """Drop the oldest fires as far as a backfill has already run them successfully."""
         if oldest := self.oldest():
             self.handled = self.newest(self.coverage_map.succeeded_until(self.start_of(oldest))) or self.handled
 
     def claim_on_oldest(self) -> Claim | None:
+        """The claim of the active backfill that will run the oldest fire, if any."""
         if not self.claims or not (oldest := self.oldest()):
             return None
         return next((each for each in self.claims if each.start <= self.start_of(oldest) and oldest <= each.end), None)
 
-    def leave_to_backfills(self) -> None:
-        """What they are still to run is a gap until they have, so it shows if one is cancelled."""
-        self.pass_what_succeeded()
+    def skip_claimed_fires(self) -> None:
+        """Skip the oldest fires that active backfills will run.
+
+        They are a gap until the backfill has run them, so cancelling the backfill leaves them visible.
+        """
+        self.advance_past_successes()
         while claim := self.claim_on_oldest():
-            self.skip(claim.end, f"the backfill {claim.backfill} runs them", asked_for=True)
-            self.pass_what_succeeded()
+            self.skip(claim.end, f"the backfill {claim.backfill} runs them", requested=True)
+            self.advance_past_successes()
 
 
 def drop_missed(backlog: Backlog, now: datetime, *, paused: bool) -> None:
-    """Skip all that the spec does not want run. `now` has the jitter taken off."""
+    """Skip every waiting fire that the spec rules out. `now` is the present time less the jitter."""
     timetable, spec = backlog.timetable, backlog.timetable.spec
-    backlog.leave_to_backfills()
+    backlog.skip_claimed_fires()
     if not backlog.oldest():
         return
-    backlog.skip(timetable.start, "they are not after startTime", asked_for=True)
-    backlog.skip(timetable.skipped_through, "they lie before skipToDate", asked_for=True)
+    backlog.skip(timetable.start, "they are not after startTime", requested=True)
+    backlog.skip(timetable.skipped_through, "they lie before skipToDate", requested=True)
     if paused and not spec.catchup:
-        backlog.skip(now, "the Schedule was suspended, and catchup is off", asked_for=True)
+        backlog.skip(now, "the Schedule was suspended, and catchup is off", requested=True)
     merging = spec.merge_missed and not spec.catchup
     if spec.starting_deadline_seconds is not None:
         too_late = now - (spec.starting_deadline_seconds + 1) * SECOND
-        # Merged fires ride on the latest one, so only its lateness counts.
+        # Merged fires run as part of the newest fire, so the deadline applies to that fire only.
         if not merging or backlog.newest() == backlog.newest(too_late):
             backlog.skip(too_late, "startingDeadlineSeconds had passed")
     if spec.catchup and spec.max_catchup_runs is not None:
         backlog.skip(backlog.newest(nth=max(spec.max_catchup_runs, 1) + 1), "maxCatchupRuns keeps only newer ones")
     elif not spec.catchup and not merging:
         backlog.skip(backlog.newest(nth=2), "a newer fire was due, and catchup is off")
-    backlog.leave_to_backfills()
+    backlog.skip_claimed_fires()

@@ -1,7 +1,7 @@
 """What is known of a Schedule's intervals: the working form of `status.coverage`.
 
-Knowledge only grows: a success outranks a failure, which outranks a skip, which outranks not knowing. So results may
-be recorded in any order, and more than once. To stay small it forgets successes, and never invents one.
+When two results overlap, the higher `IntervalResult` wins, so results may be recorded in any order and more than once.
+To stay small, the map may turn old results into Unknown, but it never reports a success that did not happen.
 """
 
 from bisect import bisect_left, bisect_right
@@ -16,6 +16,8 @@ MAX_PIECES = 200
 
 
 class IntervalResult(IntEnum):
+    """What happened to an interval. A higher value replaces a lower one."""
+
     UNKNOWN = 1
     SKIPPED = 2
     FAILED = 3
@@ -29,8 +31,15 @@ _REASONS: dict[IntervalResult, GapReason] = {
 }
 
 
+class TimeRange(NamedTuple):
+    """A period of time, such as the window of a backfill."""
+
+    start: datetime
+    end: datetime
+
+
 class Piece(NamedTuple):
-    """The fires after `start`, up to and including `end`."""
+    """A period with one result: the fires after `start`, up to and including `end`."""
 
     start: datetime
     end: datetime
@@ -38,7 +47,7 @@ class Piece(NamedTuple):
 
 
 class CoverageMap:
-    """Pieces in order of time, with like neighbours merged. Time that no piece holds is still open."""
+    """The results of a Schedule over time, as sorted pieces. Time outside every piece has no result yet."""
 
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
@@ -46,6 +55,7 @@ class CoverageMap:
 
     @staticmethod
     def of(coverage: Coverage | None) -> "CoverageMap":
+        """Read the map from a stored `status.coverage`."""
         coverage_map = CoverageMap()
         if coverage is None:
             return coverage_map
@@ -59,9 +69,11 @@ class CoverageMap:
         return coverage_map
 
     def begin_by(self, moment: datetime) -> None:
+        """Make the coverage start no later than this time."""
         self.start = min(self.start or moment, moment)
 
     def record(self, start: datetime, end: datetime, outcome: IntervalResult) -> None:
+        """Add the result of a period. Where a higher result is already recorded, that one stays."""
         if start >= end:
             return
         self.begin_by(start)
@@ -78,8 +90,8 @@ class CoverageMap:
             position = old.end
         self.pieces[low:high] = _merged([*parts, Piece(position, end, outcome)])
 
-    def give_up(self, through: datetime, running: Iterable[tuple[datetime, datetime]]) -> None:
-        """No result will come for the open time up to `through`, except from the runs that still go on."""
+    def mark_unknown(self, through: datetime, running: Iterable[tuple[datetime, datetime]]) -> None:
+        """Record as Unknown the time up to `through` that has no result, except for the `running` periods."""
         position = self._settled_through() or through
         for start, end in sorted(running):
             self.record(position, min(start, through), IntervalResult.UNKNOWN)
@@ -87,6 +99,7 @@ class CoverageMap:
         self.record(position, through, IntervalResult.UNKNOWN)
 
     def successes(self) -> list[Piece]:
+        """The pieces that succeeded."""
         return [piece for piece in self.pieces if piece.outcome is IntervalResult.SUCCEEDED]
 
     def succeeded_until(self, start: datetime) -> datetime:
@@ -96,30 +109,31 @@ class CoverageMap:
         return piece.end if piece and piece.start <= start and piece.outcome is IntervalResult.SUCCEEDED else start
 
     def coverage(self) -> Coverage | None:
+        """The map as `status.coverage`, or None if it is empty. Compacts it to MAX_PIECES first."""
         if self.start is None:
             return None
-        self._forget_the_oldest()
+        self._compact()
         pieces, through = self.pieces, self._settled_through() or self.start
         gaps = [Gap(from_=start, to=end, reason=_REASONS[kind]) for start, end, kind in pieces if kind in _REASONS]
         ahead = [Period(from_=start, to=end) for start, end, kind in pieces if kind not in _REASONS and end > through]
         return Coverage(from_=self.start, through=through, gaps=gaps, ahead=ahead)
 
     def _settled_through(self) -> datetime | None:
-        """Where the first open time begins."""
+        """The end of the unbroken series of pieces from the start."""
         through = self.start
         for piece in self.pieces:
             through = piece.end if piece.start == through else through
         return through
 
-    def _forget_the_oldest(self) -> None:
-        """The oldest gaps, with the successes between them, become one that is unknown."""
+    def _compact(self) -> None:
+        """Merge the oldest gaps, and the successes between them, into one Unknown gap."""
         pieces = self.pieces
         if len(pieces) <= MAX_PIECES:
             return
         first = int(pieces[0].outcome is IntervalResult.SUCCEEDED)
         last = first + len(pieces) - MAX_PIECES
-        blurred = Piece(pieces[first].start, pieces[last].end, IntervalResult.UNKNOWN)
-        self.pieces = _merged([*pieces[:first], blurred, *pieces[last + 1 :]])
+        unknown = Piece(pieces[first].start, pieces[last].end, IntervalResult.UNKNOWN)
+        self.pieces = _merged([*pieces[:first], unknown, *pieces[last + 1 :]])
 
 
 def _merged(pieces: Iterable[Piece]) -> list[Piece]:

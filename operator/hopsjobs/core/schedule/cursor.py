@@ -1,4 +1,4 @@
-"""Finds a Schedule's place in time: after a crash, an edit of its expression, or the loss of its status."""
+"""Works out which fires a Schedule has handled: after a crash, an edit of its expression, or the loss of its status."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -12,12 +12,15 @@ from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron, previous_fire
 
 
-def wants_seen_mark(schedule: ScheduleRecord) -> bool:
-    """Only `startTime` makes a new Schedule look back, so only with it could a restored one run history again."""
+def needs_seen_annotation(schedule: ScheduleRecord) -> bool:
+    """Whether the Schedule still lacks the annotation that tells a restored copy from a new Schedule.
+
+    Only a Schedule with `startTime` runs past fires, so only such a Schedule could repeat them after a restore.
+    """
     return schedule.seen_as is None and read_spec(schedule.spec_json).start_time is not None
 
 
-def resume_at(
+def restore_backlog(
     cursor: Cursor,
     timetable: Timetable,
     coverage_map: CoverageMap,
@@ -25,10 +28,10 @@ def resume_at(
     now: datetime,
     *,
     was_edited: bool,
-) -> tuple[Backlog, datetime | None]:
-    """The backlog, and the time of the last edit of the expression. `now` has the jitter taken off."""
+) -> Backlog:
+    """Rebuild the backlog from the cursor in the status. `now` is the present time less the jitter."""
     start = timetable.start or schedule.created
-    # Once it has fired, a later startTime is a request to skip, and an earlier one asks for nothing.
+    # Once the Schedule has fired, moving startTime later skips fires, and moving it earlier has no effect.
     floor = cursor.fire or start
     floor = max(floor, cursor.since or floor)
     backlog = Backlog(timetable, coverage_map, cursor.fire, floor, min(now, timetable.end or now))
@@ -36,18 +39,20 @@ def resume_at(
         restored = schedule.seen_as not in (None, schedule.uid)
         if restored or backlog.handled:
             _adopt_history(backlog, start, schedule.created if restored else start)
-        # An expression that was mended has been edited, unless startTime asks for the past.
+        # Fixing an invalid expression counts as an edit, so earlier fires are left out, unless startTime asks for them.
         if timetable.start or not was_edited:
-            return backlog, None
+            return backlog
     else:
         before = parse_cron(cursor.cron, cursor.time_zone)
         if (before.expression, before.zone) == (timetable.cron.expression, timetable.cron.zone):
-            return backlog, cursor.since
+            backlog.edited_at = cursor.since
+            return backlog
         backlog.timetable = replace(timetable, cron=before)
         _close_old_expression(backlog, now, paused=cursor.suspended)
         backlog.timetable = timetable
     backlog.floor = max(backlog.floor, now)
-    return backlog, now
+    backlog.edited_at = now
+    return backlog
 
 
 def _adopt_history(backlog: Backlog, start: datetime, unknown_until: datetime) -> None:
@@ -62,7 +67,10 @@ def _adopt_history(backlog: Backlog, start: datetime, unknown_until: datetime) -
 
 
 def _close_old_expression(backlog: Backlog, now: datetime, *, paused: bool) -> None:
-    """Fires that still wait become part of the next interval, since that starts where the last one ended."""
+    """Deal with the waiting fires of the expression before an edit.
+
+    Those that are not skipped become part of the next interval, which starts where the last one ended.
+    """
     drop_missed(backlog, now, paused=paused)
     if backlog.timetable.spec.start_time_offset_seconds is not None:
         backlog.skip(now, "the expression was edited, and startTimeOffsetSeconds keeps the next interval from growing")

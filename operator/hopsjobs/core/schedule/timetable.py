@@ -16,6 +16,8 @@ from hopsjobs.cron.fires import SECOND
 
 @dataclass(frozen=True, slots=True)
 class Timetable:
+    """When a Schedule fires, and which data interval each fire gets."""
+
     spec: ScheduleSpec
     cron: Cron
     start: datetime | None
@@ -24,7 +26,7 @@ class Timetable:
 
     @staticmethod
     def of(spec: ScheduleSpec) -> "Timetable":
-        """Raises InvalidInput."""
+        """Parse the expression, zone and times of a spec. Raises InvalidInput."""
         with field_errors("spec.timeZone"):
             zone = parse_zone(spec.time_zone)
         with field_errors("spec.cron"):
@@ -63,12 +65,13 @@ class Timetable:
         return timedelta(seconds=int(names.digest(namespace, name), 16) % (limit + 1) if limit else 0)
 
     def interval(self, fire: datetime, previous: datetime | None = None) -> Interval:
-        """Raises InvalidInput if the offsets leave it empty."""
+        """The data interval of a fire. Raises InvalidInput if the offsets leave it empty."""
         offsets = self.spec.start_time_offset_seconds, self.spec.end_time_offset_seconds
         with field_errors("spec.endTimeOffsetSeconds"):
             return interval_of(self.cron, fire, *offsets, previous)
 
     def run_spec(self, interval: Interval) -> Manifest:
+        """The spec of the run for an interval: the Schedule's `run`, with the interval's times."""
         return (self.spec.run.manifest() if self.spec.run else {}) | {
             "startTime": format_time(interval.start),
             "endTime": format_time(interval.end),

@@ -9,39 +9,45 @@ from hopsjobs.core.records import RunRecord
 from hopsjobs.core.schedule.backlog import Backlog
 from hopsjobs.cron import Interval
 
-# A long catch-up under a high cap goes in several passes, so that other objects get their turn.
-MAX_RUNS_A_PASS = 20
+# A long catch-up with a high maxActiveRuns is spread over several reconciles, so that other objects get their turn.
+MAX_STARTS_PER_RECONCILE = 20
 
 
 @dataclass(slots=True)
-class Admission:
-    rest: Backlog
-    """What is left once the runs are made. It is not stored: each run is its own record."""
+class FireSelection:
+    """The due fires that get a run now, and the run that must stop to make room."""
+
+    remaining: Backlog
+    """The backlog once the runs are created. It is not stored, because each run records its own fire."""
     starts: list[Interval] = field(default_factory=list)
     replaced: RunRecord | None = None
 
 
-def admit(backlog: Backlog, active: Sequence[RunRecord], jitter: timedelta) -> Admission:
-    """`active` are the runs that count towards the cap."""
+def select_fires(backlog: Backlog, active: Sequence[RunRecord], jitter: timedelta) -> FireSelection:
+    """Choose the fires to start, given the active runs that count towards `maxActiveRuns`."""
     spec, replaced = backlog.timetable.spec, None
     if spec.when_busy != "Wait" and (oldest := backlog.oldest()):
-        # Only runs that were there when the fire came due are in its way, or a catch-up would skip or replace itself.
-        in_the_way = [run for run in active if run.created <= oldest + jitter]
-        if len(in_the_way) >= spec.max_active_runs and spec.when_busy == "Skip":
+        # Only runs that existed when the fire came due can block it. Otherwise a catch-up would skip or replace
+        # its own runs.
+        blocking = [run for run in active if run.created <= oldest + jitter]
+        if len(blocking) >= spec.max_active_runs and spec.when_busy == "Skip":
             backlog.skip(backlog.through, "maxActiveRuns was reached, and whenBusy is Skip")
-        elif sum(not run.signal for run in in_the_way) >= spec.max_active_runs:
-            candidates = [run for run in in_the_way if run.origin is Origin.SCHEDULE and not run.signal]
+        elif sum(not run.signal for run in blocking) >= spec.max_active_runs:
+            candidates = [run for run in blocking if run.origin is Origin.SCHEDULE and not run.signal]
             replaced = min(candidates, key=lambda run: (run.created, run.name), default=None)
-    admission = Admission(replace(backlog), replaced=replaced)
-    for _ in range(min(spec.max_active_runs - len(active), MAX_RUNS_A_PASS)):
-        if not (interval := _take(admission.rest)):
+    selection = FireSelection(replace(backlog), replaced=replaced)
+    for _ in range(min(spec.max_active_runs - len(active), MAX_STARTS_PER_RECONCILE)):
+        if not (interval := _take_next(selection.remaining)):
             break
-        admission.starts.append(interval)
-    return admission
+        selection.starts.append(interval)
+    return selection
 
 
-def _take(backlog: Backlog) -> Interval | None:
-    """The oldest fire with catch-up. Without it, any but the newest are still here only to be merged into it."""
+def _take_next(backlog: Backlog) -> Interval | None:
+    """Remove the next interval from the backlog: the oldest fire with `catchup`, and otherwise the newest.
+
+    Without `catchup`, older fires are still in the backlog only if `mergeMissed` merges them into the newest.
+    """
     timetable = backlog.timetable
     oldest = backlog.oldest()
     fire = oldest if timetable.spec.catchup else backlog.newest()
@@ -52,5 +58,5 @@ def _take(backlog: Backlog) -> Interval | None:
     if fire != oldest and timetable.spec.start_time_offset_seconds is not None:
         interval = interval._replace(start=timetable.interval(oldest).start)
     backlog.handled = fire
-    backlog.pass_what_succeeded()
+    backlog.advance_past_successes()
     return interval
