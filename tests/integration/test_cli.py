@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from hopsjobs.sdk.resources import Resource
+from hopsjobs.api.kinds import Resource
 from tests.support.api import PATIENCE
 from tests.support.cli import hops, refusal, service_account_kubeconfig
 from tests.support.cluster import REPOSITORY, derive_kubeconfig

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import hopsjobs
+from hopsjobs.api.kinds import JOBS, RUNS
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.connection import Connection
 from hopsjobs.sdk.errors import Conflict, NotFound
-from hopsjobs.sdk.resources import JOBS, RUNS
 from tests.support.api import PATIENCE
 from tests.support.cli import code_blocks, service_account_kubeconfig
 from tests.support.cluster import REPOSITORY

@@ -18,6 +18,10 @@ def findings(*manifests, code=1):
     return [finding["message"] for finding in json.loads(result.out)]
 
 
+def backfill(**spec):
+    return run("r", "j", **{"backfill": {"scheduleName": "s"}, "startTime": "2026-02-01"} | spec)
+
+
 def test_the_examples_have_no_errors():
     assert "errors: 0" in hops("lint", *EXAMPLES.glob("*.yaml"), EXAMPLES / "client").err
 
@@ -47,6 +51,13 @@ YEARLY = job("j", parameters=[{"name": "year", "type": "integer"}])
         ([job("j"), run("r", "j", targets=["nope"])], "spec.targets[0]: 'nope' matches no whole task key"),
         ([job("j"), run("r", "j", payloadJson="[1]")], "spec.payloadJson: must be a JSON array of objects"),
         ([job("j"), run("r", "j", notAfter="2026-02-30")], "spec.notAfter: '2026-02-30' is not a time"),
+        ([job("j"), backfill(endTime="2026-01-01")], "spec.endTime: 2026-01-01T00:00:00Z is before startTime"),
+        ([job("j"), backfill(startTime="1969-01-01")], "spec.startTime: no Schedule fires before 1970"),
+        ([job("j"), backfill(targets=["nope"])], "spec.targets[0]: 'nope' matches no whole task key"),
+        ([YEARLY, backfill(parameters={"year": "soon"})], "spec.parameters.year: 'soon' is not an integer"),
+        ([job("j", app={"port": 80}), backfill()], "spec.jobName: an app runs until it is stopped"),
+        ([job("j"), run("r", "j", repairOf="old", force=True)], "spec.force: a repair takes its inputs from old"),
+        ([job("j", payloadJson="[1]")], "spec.payloadJson: must be a JSON array of objects"),
         (
             [job("a", triggers=[{"jobName": "b"}], runJob={"jobName": "b"}), job("b")],
             "spec.triggers: triggers and runJob form a cycle",
@@ -55,8 +66,27 @@ YEARLY = job("j", parameters=[{"name": "year", "type": "integer"}])
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_lint_names_the_field_and_the_cause(manifests, message):
-    (found,) = findings(*manifests)
+    (found,) = (each for each in findings(*manifests) if "no Schedule 's'" not in each)
     assert found.startswith(message)
+
+
+def test_a_backfill_needs_each_parameter_from_itself_or_its_schedule():
+    found = findings(YEARLY, schedule("s", "j", "@daily"), backfill())
+    assert [message.partition(":")[0] for message in found] == ["spec.run.parameters.year", "spec.parameters.year"]
+
+
+def test_a_backfill_takes_parameters_from_its_schedule():
+    assert findings(YEARLY, schedule("s", "j", "@daily", run={"parameters": {"year": 1}}), backfill(), code=0) == []
+
+
+def test_a_backfill_of_a_schedule_in_another_file_is_a_warning():
+    (found,) = findings(YEARLY, backfill(), code=0)
+    assert found.startswith("spec.backfill.scheduleName: no Schedule 's'")
+
+
+def test_a_backfill_must_name_the_job_of_its_schedule():
+    (found,) = findings(job("j"), job("k"), schedule("s", "k", "@daily"), backfill())
+    assert found == "spec.backfill.scheduleName: the Schedule runs Job k, not j"
 
 
 def test_what_may_be_right_elsewhere_is_a_warning_unless_strict():

@@ -17,13 +17,13 @@ from hopsjobs.core.job.graph import compile_graph
 from hopsjobs.core.schedule.backfill import expand_backfill
 from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
 from hopsjobs.core.schedule.timetable import Timetable
-from hopsjobs.sdk.pod_logs import Attempt
+from hopsjobs.sdk.pod_logs import RunPod
 from hopsjobs.web.views.calendar import coverage_calendar
 from hopsjobs.web.views.graph_layout import BOX_HEIGHT, BOX_WIDTH, MAX_DRAWN, draw
 from hopsjobs.web.views.lists import list_jobs, list_runs, recent_durations
 from hopsjobs.web.views.rows import job_row, run_row, schedule_row
 from hopsjobs.web.views.split import splits
-from hopsjobs.web.views.timeline import course_of, most_telling, timeline_of
+from hopsjobs.web.views.timeline import attempt_row, most_relevant, timeline_of
 from hopsjobs.web.views.wording import duration
 from tests.support.objects import job, run, schedule, task
 
@@ -154,12 +154,16 @@ def test_a_graph_too_large_to_read_is_not_drawn():
 def desired(state, instance=0, number=1, created=0, node="build/main", stopped=None, **status):
     metadata = {
         "name": f"{instance}-{number}",
+        "namespace": "default",
+        "uid": f"uid-{instance}-{number}",
+        "resourceVersion": "1",
         "creationTimestamp": at(created),
         "labels": {"hopsjobs.io/instance": str(instance), "hopsjobs.io/attempt": str(number)},
         "annotations": {"hopsjobs.io/node": node} | ({"hopsjobs.io/stopped": f"{stopped} {at(5)}"} if stopped else {}),
     }
     containers = [{"name": "main", "state": state}] if state else []
-    return course_of(Attempt({"metadata": metadata, "status": {"containerStatuses": containers} | status}))
+    pod = {"metadata": metadata, "spec": {"nodeName": "n1"}, "status": {"containerStatuses": containers} | status}
+    return attempt_row(RunPod(pod))
 
 
 def exited(code, start=1, end=9, **more):
@@ -177,6 +181,8 @@ def disrupted(second):
         (desired(exited(137, reason="OOMKilled")), "FAILED", "exit code 137, out of memory"),
         (desired(exited(0), stopped="Drain"), "KILLED", "told to stop"),
         (desired(exited(0), stopped="Timeout"), "FAILED", "timed out"),
+        (desired(exited(0), phase="Failed", reason="DeadlineExceeded"), "FAILED", "timed out"),
+        (desired(exited(128, reason="StartError")), "INITIALIZATION_FAILED", "could not start"),
         (desired(exited(0), stopped="Sidecar"), "FINISHED", ""),
         (desired(exited(0), conditions=disrupted(5)), "FRAMEWORK_FAILURE", "Preempted"),
         (desired(exited(0), conditions=disrupted(50)), "FINISHED", ""),
@@ -190,6 +196,10 @@ def test_an_attempt_shows_as_finished_only_if_it_ended_well_by_itself(found, sta
     assert (found.ended is None) == (state == "SUBMITTED")
 
 
+def test_the_sdk_counts_an_exit_after_the_deadline_as_a_failure():
+    assert desired(exited(0), phase="Failed", reason="DeadlineExceeded").attempt.failed
+
+
 def test_the_timeline_has_a_lane_for_each_instance_and_opens_the_log_that_matters():
     first, retry = desired(exited(1, 10, 20)), desired({"running": {"startedAt": at(60)}}, number=2, created=50)
     other = desired(exited(0, 0, 40), instance=1)
@@ -198,9 +208,9 @@ def test_the_timeline_has_a_lane_for_each_instance_and_opens_the_log_that_matter
     assert places == [[(0, 10, 10), (50, 60, 40)], [(0, 0, 40)]]
     assert [place for place, _ in timeline.ticks] == [0, 30, 60, 90]
 
-    assert most_telling([first, other, retry]) is retry
+    assert most_relevant([first, other, retry]) is retry
     lost = desired(exited(1), instance=2)
-    assert most_telling([first, other, retry, lost]) is lost
+    assert most_relevant([first, other, retry, lost]) is lost
 
 
 def test_jobs_are_searched_filtered_and_paged():

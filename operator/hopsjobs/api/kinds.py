@@ -1,4 +1,4 @@
-"""The kinds of object that the operator reads or writes, and where the API server keeps them."""
+"""The kinds of object that the operator and the clients use, and their paths in the Kubernetes API."""
 
 from dataclasses import dataclass
 
@@ -7,21 +7,31 @@ from hopsjobs.api import names
 
 @dataclass(frozen=True, slots=True)
 class Resource:
+    """One kind of Kubernetes object."""
+
     api_version: str
     kind: str
     plural: str
     selector: str = ""
-    """Which of them the operator watches."""
+    """The label selector for the objects that the operator watches."""
+    listed_by: str = ""
+    """The command that lists these objects, as a hint in error messages."""
+
+    @property
+    def noun(self) -> str:
+        """What messages call an object of this kind."""
+        return {"OnDemandRun": "run", "Pod": "pod"}.get(self.kind, self.kind)
 
     def path(self, namespace: str | None, name: str = "") -> str:
+        """The URL path of one object or, without a name, of the collection. None is all namespaces."""
         root = "/api" if self.api_version == "v1" else "/apis"
         scope = f"/namespaces/{namespace}" if namespace else ""
         return f"{root}/{self.api_version}{scope}/{self.plural}" + (f"/{name}" if name else "")
 
 
-JOBS = Resource(names.API_VERSION, "Job", "jobs")
-SCHEDULES = Resource(names.API_VERSION, "Schedule", "schedules")
-RUNS = Resource(names.API_VERSION, "OnDemandRun", "ondemandruns")
+JOBS = Resource(names.API_VERSION, "Job", "jobs", listed_by="kubectl hops job list")
+SCHEDULES = Resource(names.API_VERSION, "Schedule", "schedules", listed_by="kubectl get hsched")
+RUNS = Resource(names.API_VERSION, "OnDemandRun", "ondemandruns", listed_by="kubectl hops list-jobs -a")
 PODS = Resource("v1", "Pod", "pods", f"{names.TRACKED_LABEL}=true")
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
 SERVICES = Resource("v1", "Service", "services")

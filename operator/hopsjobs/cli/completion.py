@@ -78,11 +78,11 @@ def _values(argument: Argument, words: list[str]) -> list[str]:
     if argument.completes in ("", "files"):
         return []
     from hopsjobs.api.errors import InvalidInput
+    from hopsjobs.api.kinds import Resource
     from hopsjobs.api.names import API_VERSION
     from hopsjobs.sdk.client import METADATA_ONLY, Client
     from hopsjobs.sdk.connection import Connection
     from hopsjobs.sdk.errors import HopsJobsError
-    from hopsjobs.sdk.resources import Resource
 
     parts = [part for word in words for part in word.split("=", 1) if part]
     given = dict(pairwise(parts))

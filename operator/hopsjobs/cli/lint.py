@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from hopsjobs.api import names
 from hopsjobs.api.crds import KINDS
-from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
+from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunInputs, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
@@ -21,11 +21,10 @@ from hopsjobs.cli.output import note, print_data, printable
 from hopsjobs.cli.schema import name_errors, schema_errors
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.job.cycles import check_cycles
+from hopsjobs.core.job.job_checks import check_inline_payload, validate_job
 from hopsjobs.core.job.parameters import resolve_parameters
-from hopsjobs.core.payload import inline_payload, split_records
-from hopsjobs.core.run.arguments import read_time
+from hopsjobs.core.run.validation import check_run_spec, resolve_window, validate_run, validate_scheduled_run
 from hopsjobs.core.schedule.timetable import Timetable
-from hopsjobs.sdk.submit import check_run
 
 _MODELS = {kind.name: kind.spec for kind in KINDS}
 
@@ -34,6 +33,8 @@ Key = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class Finding:
+    """An error or a warning. `place` is the file and line, and `object` the kind and name."""
+
     place: str
     level: Literal["error", "warning"]
     object: str
@@ -64,16 +65,20 @@ def lint(options: Namespace) -> Exit:
 
 
 def _is_ours(document: Document) -> bool:
-    """Also with a mistyped or missing group, which must not pass unchecked."""
+    """Whether it is a hopsjobs object. A mistyped or missing API group counts, so that it is reported."""
     group = str(document.data.get("apiVersion") or "").lower()
     return "hopsjob" in group or document.kind == "OnDemandRun" or (not group and document.kind in _MODELS)
 
 
 class Linter:
+    """Checks a set of documents when it is created, and lists what is wrong in `findings`."""
+
     def __init__(self, documents: list[Document]) -> None:
-        self.findings: list[Finding] = []
+        # Used as an ordered set: the check against other objects repeats some checks of the object alone.
+        self._findings: dict[Finding, None] = {}
         self._documents: dict[Key, Document] = {}
         self._jobs: dict[Key, CompiledJob] = {}
+        self._schedules: dict[Key, ScheduleSpec] = {}
         specs = [(document, spec) for document in documents if (spec := self._read(document)) is not None]
         for check in (self._check_alone, self._check_references):
             for document, spec in specs:
@@ -82,11 +87,11 @@ class Linter:
                 except InvalidInput as error:
                     self._report(document, error)
         self._check_cycles()
+        self.findings = list(self._findings)
 
     def _report(self, document: Document, error: InvalidInput, level: Literal["error", "warning"] = "error") -> None:
-        self.findings.append(
-            Finding(f"{document.path}:{document.line_of(error.field)}", level, document.title, str(error))
-        )
+        finding = Finding(f"{document.path}:{document.line_of(error.field)}", level, document.title, str(error))
+        self._findings[finding] = None
 
     def _read(self, document: Document) -> Any:
         spec = without_nulls(document.data.get("spec"))
@@ -109,25 +114,24 @@ class Linter:
                 self._report(document, error, "error" if never else "warning")
             else:
                 timetable.interval(fire)
+            self._schedules[_key(document)] = spec
             self._check_payload(document, spec.run or RunInputs(), written.get("run") or {}, "spec.run")
             return
         self._check_payload(document, spec, written, "spec")
         if isinstance(spec, RunSpec):
-            for field in ("startTime", "endTime", "logicalDate", "notAfter"):
-                read_time(written.get(field), f"spec.{field}")
-            if spec.backfill and spec.start_time is None:
-                raise InvalidInput("spec.startTime", "is required for a backfill")
+            check_run_spec(spec)
             return
-        self._jobs[_key(document)] = compile_job(spec)
+        self._jobs[_key(document)] = validate_job(spec)
         try:
             compile_job(spec, Settings())
         except InvalidInput as error:
             self._report(document, InvalidInput(error.field, f"{error.cause}, unless the chart adds it"), "warning")
 
     def _check_payload(self, document: Document, spec: JobSpec | RunInputs, written: Any, field: str) -> None:
-        if payload := inline_payload(spec):
-            with field_errors(field + payload[0].removeprefix("spec")):
-                split_records(payload[1])
+        try:
+            check_inline_payload(spec)
+        except InvalidInput as error:
+            raise InvalidInput(field + error.field.removeprefix("spec"), error.cause) from None
         if _is_rewritten(written.get("payload")):
             cause = "Kubernetes drops null here and turns 1.0 into 1; payloadJson is exact"
             self._report(document, InvalidInput(f"{field}.payload", cause), "warning")
@@ -140,21 +144,25 @@ class Linter:
                 if job := self._job(document, work.job_name, f"{field}.jobName"):
                     resolve_parameters(job.spec.parameters, work.parameters, f"{field}.parameters")
         elif job := self._job(document, spec.job_name, "spec.jobName"):
-            if isinstance(spec, RunSpec):
-                return check_run(job, spec)
-            try:
-                check_run(job, parse_model(RunSpec, {"jobName": spec.job_name, **(spec.run or RunInputs()).manifest()}))
-            except InvalidInput as error:
-                raise InvalidInput(error.field.replace("spec.", "spec.run.", 1), error.cause) from None
-        return None
+            if isinstance(spec, ScheduleSpec):
+                validate_scheduled_run(job, spec)
+                return
+            schedule = None
+            if spec.backfill:
+                key = self._reference(document, "Schedule", spec.backfill.schedule_name, "spec.backfill.scheduleName")
+                schedule = self._schedules.get(key)
+            validate_run(job, spec, resolve_window(spec, schedule, datetime.now(UTC)) if schedule else None)
 
     def _job(self, document: Document, name: str, field: str) -> CompiledJob | None:
-        key = ("Job", _key(document)[1], name)
+        return self._jobs.get(self._reference(document, "Job", name, field))
+
+    def _reference(self, document: Document, kind: str, name: str, field: str) -> Key:
+        """The key of the object that `field` names, with a warning if the files do not hold that object."""
+        key = (kind, _key(document)[1], name)
         if key not in self._documents:
-            self._report(
-                document, InvalidInput(field, f"no Job {name!r} of this namespace is in these files"), "warning"
-            )
-        return self._jobs.get(key)
+            cause = f"no {kind} {name!r} of this namespace is in these files"
+            self._report(document, InvalidInput(field, cause), "warning")
+        return key
 
     def _check_cycles(self) -> None:
         starts: dict[str, dict[str, list[str]]] = {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import JOBS, RUNS, Resource
 from hopsjobs.api.run_status import ENDED_STATES
 from hopsjobs.api.task import Task
 from hopsjobs.api.times import format_time
@@ -13,7 +14,6 @@ from hopsjobs.cli.output import note, print_data, print_object, print_objects, p
 from hopsjobs.core.job.compiler import compile_job, phases_of
 from hopsjobs.sdk.client import TABLE, Client
 from hopsjobs.sdk.configuration import read_spec
-from hopsjobs.sdk.resources import JOBS, RUNS, Resource
 from hopsjobs.sdk.snapshots import list_snapshots
 
 

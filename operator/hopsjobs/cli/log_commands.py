@@ -11,14 +11,14 @@ from typing import Self
 
 from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.kinds import PODS, RUNS
 from hopsjobs.cli.lookup import newest_run, project_of
 from hopsjobs.cli.output import note
 from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.sdk.errors import HopsJobsError
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.sdk.pod_logs import Attempt, attempt_lines, run_selector
+from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, run_selector
 from hopsjobs.sdk.progress_line import ProgressDisplay
-from hopsjobs.sdk.resources import PODS, RUNS
 
 _MAX_STREAMS = 50
 
@@ -29,7 +29,7 @@ class Selection:
     instance: int | None = None
     tail: int | None = None
 
-    def takes(self, attempt: Attempt) -> bool:
+    def takes(self, attempt: RunPod) -> bool:
         return attempt.started and self.task in (None, attempt.task) and self.instance in (None, attempt.instance)
 
 
@@ -96,7 +96,7 @@ class LogFollower:
             if self._done.is_set():
                 return
             for uid in pods.keys() - self._seen:
-                self._add_attempt(Attempt(pods[uid]))
+                self._add_attempt(RunPod(pods[uid]))
 
     def _watch_children(self) -> None:
         labels = f"{names.PARENT_LABEL}={names.label_value(self._execution.name)}"
@@ -106,7 +106,7 @@ class LogFollower:
             for uid in runs.keys() - self._seen:
                 self._add_child(Execution(self._client, runs[uid]))
 
-    def _add_attempt(self, attempt: Attempt) -> None:
+    def _add_attempt(self, attempt: RunPod) -> None:
         if self._selection.takes(attempt):
             prefix = f"[{attempt.label}] " if self._labelled else ""
             follow = "running" in attempt.state and not self._execution.ended

@@ -3,13 +3,13 @@
 from argparse import Namespace
 
 from hopsjobs.api import names
+from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
 from hopsjobs.api.run_status import State
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, NotFound
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.job import runs_of
 from hopsjobs.sdk.project import Project, login
-from hopsjobs.sdk.resources import JOBS, RUNS, SCHEDULES
 from hopsjobs.sdk.schedules import JobSchedule, schedules_of
 
 _KINDS = {

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.kinds import JOBS
 from hopsjobs.api.run_status import State
 from hopsjobs.api.times import format_time
 from hopsjobs.cli.lookup import active_runs, kind_named, project_of, split_kind
@@ -11,7 +12,6 @@ from hopsjobs.cli.output import note
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.project import Project
-from hopsjobs.sdk.resources import JOBS
 
 _WORDS = {
     "cancel": ("Canceling", "canceled"),

@@ -19,6 +19,7 @@ _NAME = TypeAdapter[str](ObjectName)
 
 
 def name_errors(name: Any) -> list[InvalidInput]:
+    """Why the API server would refuse this `metadata.name`, if it would."""
     try:
         _NAME.validate_python(name)
     except ValidationError:
@@ -27,6 +28,7 @@ def name_errors(name: Any) -> list[InvalidInput]:
 
 
 def schema_errors(model: type[BaseModel], spec: Manifest) -> list[InvalidInput]:
+    """Why the API server would refuse this spec: its type errors or, if it has none, its broken CEL rules."""
     try:
         # Strict and as JSON, since the API server turns no "3" into 3.
         model.model_validate_json(json.dumps(spec, default=str), strict=True, by_name=False)

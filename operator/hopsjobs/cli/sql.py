@@ -5,6 +5,7 @@ from argparse import Namespace
 from functools import partial
 
 from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.kinds import RUNS
 from hopsjobs.api.run_status import ENDED_STATES
 from hopsjobs.cli.exit_codes import reporting_errors
 from hopsjobs.cli.files import read_text
@@ -15,7 +16,6 @@ from hopsjobs.cli.run_control import carry_out
 from hopsjobs.cli.statements import Statement, parse_statements
 from hopsjobs.sdk.errors import NotFound
 from hopsjobs.sdk.project import Project
-from hopsjobs.sdk.resources import RUNS
 
 
 def run_sql(options: Namespace) -> None:

@@ -14,7 +14,7 @@ from hopsjobs.controller.kube.writer import Writer
 from hopsjobs.controller.relations import Relations
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.job.cycles import check_cycles
-from hopsjobs.core.job.job_checks import check_default_payload, check_service_account
+from hopsjobs.core.job.job_checks import check_service_account, validate_job
 from hopsjobs.core.job.revision import frozen_spec, revision_manifest
 from hopsjobs.core.records import JobRecord
 
@@ -64,8 +64,7 @@ class CompiledJobs:
 
     def _compile(self, spec_json: bytes) -> CompiledJob | InvalidInput:
         try:
-            compiled = compile_job(parse_model(JobSpec, orjson.loads(spec_json)), self._settings)
-            check_default_payload(compiled.spec)
+            compiled = validate_job(parse_model(JobSpec, orjson.loads(spec_json)), self._settings)
         except InvalidInput as error:
             return InvalidInput(error.field, error.cause)
         return compiled

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import orjson
 
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.kinds import PODS, Resource
 from hopsjobs.sdk.connection import JSON, Connection, Query
 from hopsjobs.sdk.errors import Conflict, NotFound, RestAPIError
-from hopsjobs.sdk.resources import PODS, Resource
 
 TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io"
@@ -52,7 +54,7 @@ class Client:
         """Each page as the server sent it. `query` may set `limit`, or `includeObject` for a TABLE."""
         asked: Query = {"labelSelector": labels, "fieldSelector": fields, "limit": _PAGE_SIZE, **query}
         while True:
-            page = self.connection.request("GET", resource.path(self.namespace), asked, media=media)
+            page = self.connection.request("GET", self._path(resource), asked, media=media)
             yield page
             if not page["metadata"].get("continue"):
                 return
@@ -73,7 +75,7 @@ class Client:
             "fieldSelector": fields,
             "timeoutSeconds": seconds,
         }
-        for line in self.connection.lines(resource.path(self.namespace), query, seconds + 15):
+        for line in self.connection.lines(self._path(resource), query, seconds + 15):
             event = orjson.loads(line)
             if event["type"] == "ERROR":
                 raise RestAPIError(event["object"]["code"], event["object"]["message"])
@@ -111,7 +113,7 @@ class Client:
                 time.sleep(0 if error.status == 410 else 1)
 
     def create(self, resource: Resource, manifest: Manifest) -> Manifest:
-        created: Manifest = self.connection.request("POST", resource.path(self.namespace), _STRICT, manifest)
+        created: Manifest = self.connection.request("POST", self._path(resource), _STRICT, manifest)
         return created
 
     def patch(self, resource: Resource, name: str, changes: Manifest) -> Manifest:
@@ -143,9 +145,13 @@ class Client:
     ) -> Iterator[str]:
         """Lines with their ends. A container that has not started raises status 400."""
         query: Query = {"container": container, "follow": str(follow).lower(), "tailLines": tail}
-        path = f"{PODS.path(self.namespace, pod)}/log"
+        path = f"{self._path(PODS, pod)}/log"
         lines = self.connection.lines(path, query, None) if follow else self.connection.lines(path, query)
         return (line.decode(errors="replace") for line in lines)
+
+    def _path(self, resource: Resource, name: str | None = None) -> str:
+        namespace = None if self.namespace is None else _path_segment(self.namespace, "namespace")
+        return resource.path(namespace, "" if name is None else _path_segment(name, "name"))
 
     def _on_object(
         self,
@@ -157,12 +163,17 @@ class Client:
         media: str = JSON,
     ) -> Manifest:
         try:
-            answer: Manifest = self.connection.request(
-                method, resource.path(self.namespace, name), query, body, media=media
-            )
+            answer: Manifest = self.connection.request(method, self._path(resource, name), query, body, media=media)
         except RestAPIError as error:
             if error.status != 404:
                 raise
             hint = f"; see `{resource.listed_by}`" if resource.listed_by else ""
             raise NotFound(f"there is no {resource.noun} {name!r} in namespace {self.namespace}{hint}") from None
         return answer
+
+
+def _path_segment(text: str, field: str) -> str:
+    # An empty name would address the whole collection, and the server decodes an escaped slash.
+    if text in ("", ".", "..") or "/" in text or "%" in text:
+        raise InvalidInput(field, f"{text[:60]!r} cannot be the name of a Kubernetes object")
+    return quote(text, safe="", errors="replace")

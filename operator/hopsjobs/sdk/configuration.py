@@ -10,11 +10,12 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import JobSpec, JobType
-from hopsjobs.core.job.compiler import CompiledJob, compile_job
+from hopsjobs.api.kinds import CONFIG_MAPS, JOBS
+from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, RestAPIError
 from hopsjobs.sdk.naming import GIVEN_NAME_ANNOTATION, given_name, object_name
-from hopsjobs.sdk.resources import CONFIG_MAPS, JOBS
 from hopsjobs.sdk.uploads import attach, uploaded_notebook
 
 CREATOR_ANNOTATION = f"{names.GROUP}/creator"
@@ -64,7 +65,7 @@ def store_config(client: Client, given: str, config: Manifest, read: Manifest | 
         notebook = attach(spec, str(path), name, config.get("type"))
     if not path and any(spec.get(work) == {} for work in ("python", "notebook", "spark")):
         raise InvalidInput("appPath", "is required: set it to the file to run")
-    compile_job(read_spec(spec))
+    validate_job(read_spec(spec))
     made_notebook = False
     if notebook:
         with suppress(Conflict):

@@ -1,9 +1,6 @@
 """What the SDK raises, besides InvalidInput. Each message is one line: the cause, then the way out."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from hopsjobs.sdk.execution import Execution
+from typing import Any
 
 
 class HopsJobsError(Exception):
@@ -44,7 +41,8 @@ class OperatorUnavailable(HopsJobsError):
 class JobExecutionException(HopsJobsError):
     """A run that was waited for did not succeed. The message ends with its last log lines, if it has any."""
 
-    def __init__(self, execution: "Execution") -> None:
+    def __init__(self, execution: Any) -> None:
         cause = f": {execution.message}" if execution.message else ""
         super().__init__(f"run {execution.name} is {execution.state}{cause}")
         self.execution = execution
+        """The `Execution`. Its type is not named here, since that module imports this one."""

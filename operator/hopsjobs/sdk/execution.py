@@ -12,6 +12,7 @@ import orjson
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import CONFIG_MAPS, JOBS, REVISIONS, RUNS
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import ENDED_STATES, RunStatus, State, TaskStatus
 from hopsjobs.api.times import parse_time
@@ -24,9 +25,8 @@ from hopsjobs.core.run.progress import run_output_names, task_statuses
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
-from hopsjobs.sdk.pod_logs import Attempt, attempts_of, read_logs
+from hopsjobs.sdk.pod_logs import RunPod, attempts_of, read_logs
 from hopsjobs.sdk.progress_line import ProgressDisplay
-from hopsjobs.sdk.resources import CONFIG_MAPS, JOBS, REVISIONS, RUNS
 from hopsjobs.sdk.submit import submit_run
 from hopsjobs.sdk.waiting import observed, run_versions
 
@@ -176,7 +176,7 @@ class Execution:
         )
         return by_submission(self.client, ours)
 
-    def attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[RunPod]:
         """Its pods, oldest first."""
         return attempts_of(self.client, self.id)
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.job import JobType
+from hopsjobs.api.kinds import JOBS, RUNS
 from hopsjobs.api.run_status import State
 from hopsjobs.api.status import AlertStatus, Severity
 from hopsjobs.api.task import Phase
@@ -19,7 +20,6 @@ from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
 from hopsjobs.sdk.execution import Execution, by_submission
 from hopsjobs.sdk.job_alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.naming import given_name
-from hopsjobs.sdk.resources import JOBS, RUNS
 from hopsjobs.sdk.schedules import JobSchedule, put_schedule, schedules_of
 from hopsjobs.sdk.submit import Payload, Time, argument_list, range_spec, scalar_text, submit_run, time_text
 

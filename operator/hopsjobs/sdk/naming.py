@@ -2,9 +2,9 @@
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import JOBS
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import NotFound
-from hopsjobs.sdk.resources import JOBS
 
 GIVEN_NAME_ANNOTATION = f"{names.GROUP}/given-name"
 

@@ -1,17 +1,21 @@
-"""A run's pods as attempts, and their logs."""
+"""A run's pods, and their logs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import PODS
+from hopsjobs.core.run.attempts import AttemptResult
+from hopsjobs.core.run.pod_outcomes import pod_record
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import RestAPIError
-from hopsjobs.sdk.resources import PODS
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RunPod:
+    """The pod of one attempt at one instance of a task."""
+
     pod: Manifest
 
     @property
@@ -46,8 +50,15 @@ class Attempt:
         return "running" in self.state or "terminated" in self.state
 
     @property
+    def is_probe(self) -> bool:
+        """Whether it runs the task's `upToDateIf` command."""
+        return self.node_id.partition("/")[0].endswith("-probe")
+
+    @property
     def failed(self) -> bool:
-        return bool(self.state.get("terminated", {}).get("exitCode")) and "-probe/" not in self.node_id
+        """Whether the operator counts it as a failure. A probe, or a pod that a user had stopped, is not one."""
+        outcome = pod_record(self.pod).attempt.outcome
+        return outcome not in (None, AttemptResult.SUCCEEDED, AttemptResult.DRAINED) and not self.is_probe
 
     @property
     def label(self) -> str:
@@ -60,13 +71,13 @@ def run_selector(run_uid: str) -> str:
     return f"{names.RUN_UID_LABEL}={run_uid},{names.ATTEMPT_LABEL}"
 
 
-def attempts_of(client: Client, run_uid: str) -> list[Attempt]:
-    attempts = map(Attempt, client.items(PODS, run_selector(run_uid)))
+def attempts_of(client: Client, run_uid: str) -> list[RunPod]:
+    attempts = map(RunPod, client.items(PODS, run_selector(run_uid)))
     return sorted(attempts, key=lambda a: (a.pod["metadata"]["creationTimestamp"], a.node_id, a.instance, a.number))
 
 
 def attempt_lines(
-    client: Client, attempt: Attempt, prefix: str = "", *, follow: bool = False, tail: int | None = None
+    client: Client, attempt: RunPod, prefix: str = "", *, follow: bool = False, tail: int | None = None
 ) -> Iterator[str]:
     """A log that is gone, with its pod or its node, reads as one line that says so."""
     try:
@@ -78,7 +89,7 @@ def attempt_lines(
         yield f"{prefix}(no log for pod {attempt.name}: {error})\n"
 
 
-def read_logs(client: Client, attempts: Sequence[Attempt], tail: int | None = None) -> Iterator[str]:
+def read_logs(client: Client, attempts: Sequence[RunPod], tail: int | None = None) -> Iterator[str]:
     for attempt in attempts:
         if attempt.started:
             yield from attempt_lines(client, attempt, f"[{attempt.label}] " if len(attempts) > 1 else "", tail=tail)

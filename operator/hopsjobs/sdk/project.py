@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import default_config, store_config
 from hopsjobs.sdk.connection import Connection
@@ -10,7 +11,6 @@ from hopsjobs.sdk.errors import NotFound
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.job import DEFAULT_DASHBOARD_URL, Job
 from hopsjobs.sdk.naming import read_job
-from hopsjobs.sdk.resources import JOBS, RUNS, SCHEDULES
 from hopsjobs.sdk.schedules import JobSchedule
 from hopsjobs.sdk.snapshots import Snapshot, delete_snapshot, list_snapshots
 

@@ -6,13 +6,13 @@ from typing import Self
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import field_errors, parse_model
+from hopsjobs.api.kinds import JOBS, SCHEDULES
 from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import parse_time, parse_zone
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.sdk.resources import JOBS, SCHEDULES
 from hopsjobs.sdk.submit import Time, submit_run, time_text
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hopsjobs.api import names
+from hopsjobs.api.kinds import CONFIG_MAPS
 from hopsjobs.api.times import parse_time
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import NotFound
-from hopsjobs.sdk.resources import CONFIG_MAPS
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,19 @@ from isodate import duration_isoformat
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
+from hopsjobs.api.kinds import CONFIG_MAPS, RUNS, SCHEDULES
 from hopsjobs.api.run import MUTABLE_FIELDS, RunSpec
+from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time
-from hopsjobs.core.job.compiler import CompiledJob, compile_job
-from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.parameters import canonical
 from hopsjobs.core.payload import payload_text, split_records
-from hopsjobs.core.run.arguments import resolve_arguments
-from hopsjobs.core.run.ranges import expand_ranges
+from hopsjobs.core.run.frozen_inputs import BackfillWindow
 from hopsjobs.core.run.submission import payload_manifest, run_manifest
+from hopsjobs.core.run.validation import resolve_window, validate_run
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, RestAPIError
-from hopsjobs.sdk.resources import CONFIG_MAPS, RUNS
 
 Time: TypeAlias = datetime | date | str
 Payload: TypeAlias = Sequence[Mapping[str, Any]] | str
@@ -71,21 +71,12 @@ def exact_payload(payload: Payload | None) -> str | None:
     return text
 
 
-def check_run(job: CompiledJob, run: RunSpec) -> None:
-    """Raises InvalidInput. A backfill or a repair takes its inputs from elsewhere, so the operator checks those."""
-    if run.ranges:
-        expand_ranges(run.ranges, job.spec.parameters)
-    if not (run.backfill or run.repair_of):
-        resolve_arguments(job.spec, run)
-        compile_graph(job, run)
-
-
 def submit_run(client: Client, job: Manifest, spec: Manifest, payload: Payload | None, name: str | None) -> Manifest:
     """With a `name`, a repeat gives the same run, and raises Conflict if it asks for something else."""
     job_name, job_uid = job["metadata"]["name"], job["metadata"]["uid"]
     text = exact_payload(payload)
     checked = parse_model(RunSpec, {**spec, "jobName": job_name})
-    check_run(compile_job(read_spec(job["spec"])), checked)
+    validate_run(validate_job(read_spec(job["spec"])), checked, _backfill_window(client, checked))
     if text is not None and checked.repair_of:
         raise InvalidInput("payload", "a repair takes the payload of the run that it repairs")
     wanted = run_manifest(
@@ -107,6 +98,19 @@ def submit_run(client: Client, job: Manifest, spec: Manifest, payload: Payload |
             client.delete(RUNS, run["metadata"]["name"], run["metadata"]["uid"])
         raise
     return run
+
+
+def _backfill_window(client: Client, run: RunSpec) -> BackfillWindow | None:
+    """None unless the run is a backfill whose Schedule exists and the caller may read it."""
+    if run.backfill is None:
+        return None
+    try:
+        schedule = client.get(SCHEDULES, run.backfill.schedule_name)
+    except RestAPIError as error:
+        if error.status in (403, 404):
+            return None
+        raise
+    return resolve_window(run, parse_model(ScheduleSpec, schedule["spec"], extra="ignore"), datetime.now(UTC))
 
 
 def _inputs(run: Manifest) -> Manifest:

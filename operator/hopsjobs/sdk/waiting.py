@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import field_errors
+from hopsjobs.api.kinds import PODS, RUNS
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import NotFound, OperatorUnavailable
-from hopsjobs.sdk.resources import PODS, RUNS
 
 # Twice the time in which a standby takes over.
 _DEFAULT_PATIENCE_SECONDS = 30

@@ -9,9 +9,9 @@ from typing import Protocol
 
 from starlette.exceptions import HTTPException
 
+from hopsjobs.api.kinds import JOBS
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.connection import Connection
-from hopsjobs.sdk.resources import JOBS
 
 _POD_CA = Path("/var/run/secrets/kubernetes.io/serviceaccount/ca.crt")
 

@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from hopsjobs.web.access import Access
 from hopsjobs.web.error_pages import REFUSED, refusal_response
 from hopsjobs.web.guards import HEALTH_PATH, Guards
-from hopsjobs.web.mirror import Mirrors
+from hopsjobs.web.namespace_cache import NamespaceCaches
 from hopsjobs.web.rendering import templates
 from hopsjobs.web.routes import jobs, runs, session, trigger
 
@@ -19,7 +19,7 @@ from hopsjobs.web.routes import jobs, runs, session, trigger
 def create_app(access: Access, namespace: str, allowed_hosts: Collection[str] = ()) -> FastAPI:
     """`namespace` is the one that `/` leads to."""
     app = _http_api()
-    app.state.access, app.state.namespace, app.state.mirrors = access, namespace, Mirrors()
+    app.state.access, app.state.namespace, app.state.caches = access, namespace, NamespaceCaches()
     for pages in (session, jobs, runs):
         app.include_router(pages.router, include_in_schema=False)
     app.add_route(HEALTH_PATH, _health, include_in_schema=False)

@@ -9,15 +9,14 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.limits import MAX_PODS
-from hopsjobs.core.job.compiler import compile_job
+from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.parameters import canonical
+from hopsjobs.core.job.task_work import requirements
 from hopsjobs.core.payload import payload_text, split_records
 from hopsjobs.web.forms import Form
 from hopsjobs.web.run_request import compact_payload
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
-# A comma also stands within a requirement: `pandas>=2,<3` and `requests[socks,security]`.
-_BETWEEN_LIBRARIES = re.compile(r"\n|,(?!\s*[<>=!~])(?![^\[\]]*\])")
 _FORM_FIELDS = {
     "spec.resources.requests.cpu": "cpuRequest",
     "spec.resources.limits.cpu": "cpuLimit",
@@ -58,11 +57,11 @@ def job_manifest(form: JobForm, namespace: str) -> Manifest:
         instances=instance_count(form.instances),
         payloadJson=form.payload.strip() and compact_payload(form.payload),
         triggers=[*_triggers(form.on_success, "Success", name), *_triggers(form.on_failure, "Failure", name)],
-        libraries=[each.strip() for each in _BETWEEN_LIBRARIES.split(form.libraries) if each.strip()],
+        libraries=requirements([form.libraries]),
         python=_python(form),
     )
     try:
-        compile_job(parse_model(JobSpec, spec))
+        validate_job(parse_model(JobSpec, spec))
     except InvalidInput as error:
         box = _FORM_FIELDS.get(error.field) or re.sub(r"^spec\.(python\.)?|\[.*", "", error.field)
         raise InvalidInput(box, error.cause) from None

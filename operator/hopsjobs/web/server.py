@@ -29,7 +29,7 @@ def serve(
         port = listener.getsockname()[1]
         if isinstance(access, OwnCredentials):
             check_may_list_jobs(project.client)  # Better to fail here than in the browser.
-            app.state.mirrors.of(access.token, project.client)
+            app.state.caches.of(access.token, project.client)
             link = f"http://127.0.0.1:{port}/sign-in?ticket={access.ticket}"
             print(f"Dashboard (the link works once): {link}")
             print(f"Token, for the HTTP API or another browser: {access.token}", flush=True)

@@ -2,12 +2,21 @@
 
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec
+from hopsjobs.api.run import RunInputs
 from hopsjobs.api.settings import Settings
-from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.payload import inline_payload, split_records
 
 
-def check_default_payload(spec: JobSpec) -> None:
+def validate_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
+    """Compile a Job and make every check that needs no other object. Without settings, tier names go unchecked."""
+    compiled = compile_job(spec, settings)
+    check_inline_payload(spec)
+    return compiled
+
+
+def check_inline_payload(spec: JobSpec | RunInputs) -> None:
+    """The spec's own payload must be a JSON array of objects, within the size limit."""
     if payload := inline_payload(spec):
         with field_errors(payload[0]):
             split_records(payload[1])

@@ -12,6 +12,8 @@ from hopsjobs.core.job.parameters import resolve_parameters
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
+    """The values that a run's pods get as `HOPS_*` variables."""
+
     start: datetime | None
     end: datetime | None
     logical_date: datetime | None
@@ -20,18 +22,23 @@ class Arguments:
 
 
 def read_time(text: str | None, field: str) -> datetime | None:
+    """Parse an optional time. Raises InvalidInput for `field`."""
     with field_errors(field):
         return None if text is None else parse_time(text)
 
 
-def resolve_arguments(job: JobSpec, run: RunSpec) -> Arguments:
-    """Raises InvalidInput. A parameter that a range varies has its first value."""
+def read_interval(run: RunSpec) -> tuple[datetime | None, datetime | None, datetime | None]:
+    """A run's start time, end time and logical date. Raises InvalidInput."""
     start, end = read_time(run.start_time, "spec.startTime"), read_time(run.end_time, "spec.endTime")
     if start and end and end < start:
         raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
+    return start, end, read_time(run.logical_date, "spec.logicalDate") or start
+
+
+def resolve_arguments(job: JobSpec, run: RunSpec) -> Arguments:
+    """Check a run's arguments against its Job. Raises InvalidInput."""
+    interval = read_interval(run)
     for field, brought in (("env", run.env), ("args", run.args)):
         if brought and job.lock_overrides:
             raise InvalidInput(f"spec.{field}", "the Job sets lockOverrides, so a run may bring no env or args")
-    given = run.parameters | {varied.name: varied.start for varied in run.ranges}
-    logical_date = read_time(run.logical_date, "spec.logicalDate") or start
-    return Arguments(start, end, logical_date, resolve_parameters(job.parameters, given))
+    return Arguments(*interval, resolve_parameters(job.parameters, run.parameters))

@@ -43,7 +43,7 @@ class _Product:
 
 
 def expand_ranges(ranges: Sequence[Range], declared: Sequence[Parameter]) -> ChildSet:
-    """Raises InvalidInput."""
+    """A child for each combination of the ranges' values. Raises InvalidInput."""
     types = {parameter.name: parameter.type for parameter in declared}
     expanded: dict[str, _Values] = {}
     for position, varied in enumerate(ranges):

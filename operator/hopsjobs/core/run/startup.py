@@ -1,4 +1,4 @@
-"""Decisions about a run that has not started: whether it may, and what its ledger begins with."""
+"""Decisions about a run that has not started: whether it may start, and what its first status holds."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -16,29 +16,30 @@ from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.core.records import JobRecord, seen_as
 from hopsjobs.core.run.arguments import read_time
 from hopsjobs.core.run.definition import Definition
-from hopsjobs.core.run.frozen_inputs import BackfillWindow, FrozenInputs, effective_spec
+from hopsjobs.core.run.frozen_inputs import FrozenInputs, effective_spec
 from hopsjobs.core.run.instances import size_entry
 from hopsjobs.core.run.plan import DesiredState, Intent
 from hopsjobs.core.run.summary import RESTORED, children_of
 from hopsjobs.core.run.task_table import TaskTable
-from hopsjobs.core.schedule.backfill import latest_end
-from hopsjobs.cron.fires import EPOCH
+from hopsjobs.core.run.validation import check_run_spec, resolve_window
 
 _PREVIEWED_CHILDREN = 100
 
 
 def unstarted(state: State, reason: str, message: str) -> RunStatus:
+    """The status of a run that has made no pods."""
     return RunStatus(state=state, reason=reason, message=message)
 
 
 def refused(cause: object, reason: str = "InvalidSpec") -> RunStatus:
+    """The final status of a run that cannot start."""
     return unstarted(State.INITIALIZATION_FAILED, reason, str(cause))
 
 
 def reason_not_to_start(
     metadata: Manifest, spec: RunSpec, intent: Intent, job: JobRecord | None, now: datetime
 ) -> RunStatus | None:
-    """Raises InvalidInput."""
+    """The status of a run that must wait or never start, or None if it may go ahead. Raises InvalidInput."""
     notes = metadata.get("annotations", {})
     if intent.desired is DesiredState.STOP:
         return unstarted(State.KILLED, intent.reason, intent.message)
@@ -57,6 +58,7 @@ def reason_not_to_start(
         return unstarted(State.ACCEPTED, "WaitingForJob", f"spec.jobName: there is no Job {spec.job_name} here yet.")
     if intent.desired is DesiredState.PAUSE:
         return unstarted(State.SUSPENDED, intent.reason, "The run is suspended, and has not started.")
+    check_run_spec(spec)
     return None
 
 
@@ -73,9 +75,6 @@ def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> Froz
         raise InvalidInput(field, f"the workspace of {name} is now snapshot {status.snapshot}; use fromSnapshot")
     if original.repair_of and not status.inputs:
         raise InvalidInput(field, f"{name} is a repair that never started; repair {original.repair_of} instead")
-    for own in repair.model_fields_set - MUTABLE_FIELDS - {"job_name", "repair_of", "dry_run", "not_after"}:
-        if (info := RunSpec.model_fields[own]).get_default(call_default_factory=True) != getattr(repair, own):
-            raise InvalidInput(f"spec.{info.alias}", f"a repair takes its inputs from {name}; leave this out")
     left_out = {*PAYLOAD_FIELDS, *(MUTABLE_FIELDS - {"parallelism"}), "repair_of", "not_after", "dry_run"}
     taken = effective_spec(original, status).model_dump(
         mode="json", by_alias=True, exclude_defaults=True, exclude=left_out
@@ -85,27 +84,16 @@ def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> Froz
 
 def freeze_backfill(spec: RunSpec, schedule: ScheduleSpec, status: RunStatus, now: datetime) -> None:
     """Record a backfill's Schedule and window in `status`. Raises InvalidInput."""
-    if schedule.job_name != spec.job_name:
-        cause = f"the Schedule runs Job {schedule.job_name}, not {spec.job_name}"
-        raise InvalidInput("spec.backfill.scheduleName", cause)
-    start, end = read_time(spec.start_time, "spec.startTime"), read_time(spec.end_time, "spec.endTime")
-    if start is None:
-        raise InvalidInput("spec.startTime", "a backfill needs the start of its window")
-    if start < EPOCH:
-        raise InvalidInput("spec.startTime", "no Schedule fires before 1970")
-    if end is not None and end < start:
-        raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
-    latest = latest_end(schedule, now)
-    window = BackfillWindow(schedule, start, min(end or latest, latest))
-    replace(FrozenInputs.read(status), backfill=window).write(status)
+    replace(FrozenInputs.read(status), backfill=resolve_window(spec, schedule, now)).write(status)
 
 
 def parent_entry(count: int, covered: IndexSet = EMPTY) -> TaskStatus:
+    """The one task entry of a range or backfill, whose instances are its children."""
     return TaskStatus(state=State.PENDING, instances=count, skipped=covered)
 
 
 def run_deadline(definition: Definition, start: datetime) -> datetime | None:
-    """A parent has none: the timeout is for each of its children."""
+    """When `runTimeoutSeconds` ends. A parent has no deadline, since the timeout applies to each child."""
     seconds = definition.job.spec.run_timeout_seconds
     if not seconds or definition.children:
         return None
@@ -113,7 +101,7 @@ def run_deadline(definition: Definition, start: datetime) -> datetime | None:
 
 
 def dry_run(definition: Definition, status: RunStatus) -> RunStatus:
-    """What would run stays PENDING. A task with `upToDateIf` might yet be skipped."""
+    """The final status of a dry run. Tasks that would run stay PENDING, though `upToDateIf` might skip them."""
     table = TaskTable(definition.graph, status.tasks)
     nodes = [definition.graph.nodes[position] for position in table.pending]
     attempts = 0

@@ -1,4 +1,4 @@
-"""Why a Schedule cannot fire. While that lasts its fires are held, as in an outage, and no doomed run is made."""
+"""Why a Schedule cannot fire. Until that is fixed, its fires wait as in an outage, and it makes no run."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,19 +6,18 @@ from functools import lru_cache
 
 import orjson
 
-from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
-from hopsjobs.api.run import RunSpec
+from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time
 from hopsjobs.core.job.compiler import CompiledJob
-from hopsjobs.core.job.graph import compile_graph
-from hopsjobs.core.payload import split_records
-from hopsjobs.core.run.arguments import resolve_arguments
+from hopsjobs.core.run.validation import validate_scheduled_run
 from hopsjobs.core.schedule.timetable import Timetable
 
 
 @dataclass
 class ScheduleNotReady(Exception):
+    """The reason and message for a Schedule's `Ready` condition."""
+
     reason: str
     message: str
     transient: bool = False
@@ -27,11 +26,12 @@ class ScheduleNotReady(Exception):
 
 @lru_cache(maxsize=1024)
 def read_spec(spec_json: bytes) -> ScheduleSpec:
+    """Parse a stored spec. Raises InvalidInput."""
     return parse_model(ScheduleSpec, orjson.loads(spec_json))
 
 
 def check_fires(timetable: Timetable, created: datetime) -> None:
-    """For a new expression. One that has fired and then runs out has ended, which is no fault."""
+    """Refuse a new expression that never fires. An expression that has fired and then runs out is no error."""
     start = timetable.start or created
     if timetable.cron.after(start) is None:
         cause = f"it never fires after {format_time(start)}; it reads: {timetable.cron.words}"
@@ -39,6 +39,7 @@ def check_fires(timetable: Timetable, created: datetime) -> None:
 
 
 def check_job(spec_json: bytes, job: CompiledJob | InvalidInput | None) -> CompiledJob:
+    """The Schedule's Job, if it can run as the Schedule asks. Raises ScheduleNotReady or InvalidInput."""
     name = read_spec(spec_json).job_name
     if job is None:
         raise ScheduleNotReady(
@@ -52,13 +53,4 @@ def check_job(spec_json: bytes, job: CompiledJob | InvalidInput | None) -> Compi
 
 @lru_cache(maxsize=1024)
 def _check_run(spec_json: bytes, job: CompiledJob) -> None:
-    spec = read_spec(spec_json)
-    run = RunSpec(job_name=spec.job_name, **dict(spec.run or ()))
-    try:
-        resolve_arguments(job.spec, run)
-        compile_graph(job, run)
-        with field_errors("spec.payloadJson"):
-            split_records(run.payload_json or "[]")
-    except InvalidInput as error:
-        field = error.field if error.field == "spec.jobName" else error.field.replace("spec.", "spec.run.", 1)
-        raise InvalidInput(field, error.cause) from None
+    validate_scheduled_run(job, read_spec(spec_json))

@@ -9,7 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from hopsjobs.sdk.project import Project
 from hopsjobs.web.access import unauthorized
 from hopsjobs.web.job_form import NAME_PATTERN
-from hopsjobs.web.mirror import Mirror, Mirrors
+from hopsjobs.web.namespace_cache import NamespaceCache, NamespaceCaches
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN, max_length=253)]
 _bearer = HTTPBearer(
@@ -23,10 +23,10 @@ _Header = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 class Caller:
     project: Project
     token: str
-    mirrors: Mirrors
+    caches: NamespaceCaches
 
-    def mirror(self) -> Mirror:
-        return self.mirrors.of(self.token, self.project.client)
+    def cache(self) -> NamespaceCache:
+        return self.caches.of(self.token, self.project.client)
 
 
 def cookie_name(request: Request) -> str:
@@ -36,21 +36,21 @@ def cookie_name(request: Request) -> str:
 
 def _caller(request: Request, namespace: str, token: str) -> Caller:
     state = request.app.state
-    return Caller(Project(state.access.connect(token), namespace), token, state.mirrors)
+    return Caller(Project(state.access.connect(token), namespace), token, state.caches)
 
 
-async def _program(request: Request, namespace: Name, header: _Header) -> Caller:
+async def _api_caller(request: Request, namespace: Name, header: _Header) -> Caller:
     if header is None:
         raise unauthorized("Send a token in the header `Authorization: Bearer TOKEN`.")
     return _caller(request, namespace, header.credentials)
 
 
-async def _visitor(request: Request, namespace: Name, header: _Header) -> Caller:
+async def _page_caller(request: Request, namespace: Name, header: _Header) -> Caller:
     token = header.credentials if header else request.cookies.get(cookie_name(request))
     if not token:
         raise unauthorized("You are not signed in.")
     return _caller(request, namespace, token)
 
 
-Program = Annotated[Caller, Depends(_program)]
-Visitor = Annotated[Caller, Depends(_visitor)]
+ApiCaller = Annotated[Caller, Depends(_api_caller)]
+PageCaller = Annotated[Caller, Depends(_page_caller)]

@@ -16,6 +16,7 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec
+from hopsjobs.api.kinds import JOBS, SCHEDULES
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.yaml_text import yaml_text
 from hopsjobs.core.job.compiler import compile_job
@@ -25,14 +26,13 @@ from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, RestAPIError
-from hopsjobs.sdk.resources import JOBS, SCHEDULES
 from hopsjobs.sdk.schedules import JobSchedule
 from hopsjobs.web.access import check_may_list_jobs
 from hopsjobs.web.forms import Form
 from hopsjobs.web.job_form import JobForm, instance_count, job_manifest
-from hopsjobs.web.mirror import Feed
+from hopsjobs.web.namespace_cache import Informer
 from hopsjobs.web.rendering import page_path, render, templates
-from hopsjobs.web.routes.callers import Name, Visitor
+from hopsjobs.web.routes.callers import Name, PageCaller
 from hopsjobs.web.views.calendar import Calendar, coverage_calendar
 from hopsjobs.web.views.graph_layout import Drawing, draw
 from hopsjobs.web.views.lists import Show, list_jobs, list_runs, recent_durations
@@ -65,27 +65,27 @@ class ScheduleCard:
 
 
 @router.get("/jobs")
-def jobs_page(request: Request, caller: Visitor, q: str = "", show: Show = "all", page: int = 1) -> Response:
+def jobs_page(request: Request, caller: PageCaller, q: str = "", show: Show = "all", page: int = 1) -> Response:
     check_may_list_jobs(caller.project.client)  # The API server decides, each time, whether this may be seen.
-    mirror = caller.mirror()
-    mirror.jobs.begun.wait()
-    mirror.settle()
-    progress = _reading(mirror.feeds)
-    found = list_jobs(mirror.jobs.all(), mirror.schedules.all(), mirror.runs.all(), q, show, page)
+    cache = caller.cache()
+    cache.jobs.has_first_page.wait()
+    cache.wait_briefly()
+    progress = _reading(cache.informers)
+    found = list_jobs(cache.jobs.all(), cache.schedules.all(), cache.runs.all(), q, show, page)
     return render(request, "jobs.html", found=found, query=q, show=show, progress=progress)
 
 
 @router.get("/jobs/{name}")
-def job_page(request: Request, caller: Visitor, name: Name, page: int = 1, month: date | None = None) -> Response:
+def job_page(request: Request, caller: PageCaller, name: Name, page: int = 1, month: date | None = None) -> Response:
     client = caller.project.client
     job = client.get(JOBS, name)
-    mirror = caller.mirror()
-    mirror.settle()
-    progress = _reading([mirror.schedules, mirror.runs])
-    runs = [run for run in mirror.runs_labelled(names.JOB_LABEL, name) if run.job == name]
-    own = sorted(row.name for row in mirror.schedules.all() if row.job == name)
+    cache = caller.cache()
+    cache.wait_briefly()
+    progress = _reading([cache.schedules, cache.runs])
+    runs = [run for run in cache.runs_labelled(names.JOB_LABEL, name) if run.job == name]
+    own = sorted(row.name for row in cache.schedules.all() if row.job == name)
     # Until all Schedules are read, the one that is named like the Job is a good guess.
-    asked = own if own or mirror.schedules.listed.is_set() else [name]
+    asked = own if own or cache.schedules.listed.is_set() else [name]
     cards = [
         _card(each, runs, month) for each in _schedules(client, asked[:_MAX_CALENDARS]) if each.spec.job_name == name
     ]
@@ -106,7 +106,7 @@ def job_page(request: Request, caller: Visitor, name: Name, page: int = 1, month
 
 
 @router.post("/jobs/{name}/run")
-def start_run(caller: Visitor, name: Name, form: RunForm) -> Manifest:
+def start_run(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
     job = caller.project.get_job(name)
     # A text parameter's box holds its default, so an empty one means the empty text. Others cannot be empty.
     declared = read_spec(job.manifest["spec"]).parameters
@@ -121,7 +121,7 @@ def start_run(caller: Visitor, name: Name, form: RunForm) -> Manifest:
 
 
 @router.post("/jobs/{name}/split")
-def split_for_job(caller: Visitor, name: Name, form: RunForm) -> Manifest:
+def split_for_job(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
     job = caller.project.client.get(JOBS, name)
     instances = {
         key: task.instances or 1 for key, task in compile_job(read_spec(job["spec"])).tasks.items() if not task.run_job
@@ -130,27 +130,27 @@ def split_for_job(caller: Visitor, name: Name, form: RunForm) -> Manifest:
 
 
 @router.post("/schedules/{name}/backfill")
-def backfill(caller: Visitor, name: Name, form: BackfillForm) -> Manifest:
+def backfill(caller: PageCaller, name: Name, form: BackfillForm) -> Manifest:
     run = caller.project.get_schedule(name).backfill(form.start_time, form.end_time, await_termination=False)
     return {"location": page_path(caller.project.name, "runs", run.name)}
 
 
 @router.post("/schedules/{name}/{action}")
-def steer_schedule(caller: Visitor, name: Name, action: Literal["pause", "resume"]) -> Manifest:
+def steer_schedule(caller: PageCaller, name: Name, action: Literal["pause", "resume"]) -> Manifest:
     {"pause": JobSchedule.pause, "resume": JobSchedule.resume}[action](caller.project.get_schedule(name))
     return {}
 
 
 @router.get("/new-job")
-def new_job_page(request: Request, caller: Visitor) -> Response:
+def new_job_page(request: Request, caller: PageCaller) -> Response:
     check_may_list_jobs(caller.project.client)
-    mirror = caller.mirror()
-    mirror.settle()
-    return render(request, "new_job.html", job_names=sorted(job.name for job in mirror.jobs.all()))
+    cache = caller.cache()
+    cache.wait_briefly()
+    return render(request, "new_job.html", job_names=sorted(job.name for job in cache.jobs.all()))
 
 
 @router.post("/new-job")
-def create_job(caller: Visitor, form: JobForm) -> Manifest:
+def create_job(caller: PageCaller, form: JobForm) -> Manifest:
     manifest = job_manifest(form, caller.project.name)
     name = manifest["metadata"]["name"]
     try:
@@ -161,12 +161,12 @@ def create_job(caller: Visitor, form: JobForm) -> Manifest:
 
 
 @router.post("/new-job/yaml")
-def job_as_yaml(caller: Visitor, form: JobForm) -> Manifest:
+def job_as_yaml(caller: PageCaller, form: JobForm) -> Manifest:
     return {"yaml": yaml_text(job_manifest(form, caller.project.name))}
 
 
 @router.post("/new-job/split")
-def split_for_form(_: Visitor, form: JobForm) -> Manifest:
+def split_for_form(_: PageCaller, form: JobForm) -> Manifest:
     return _split(form.payload, {names.MAIN: instance_count(form.instances)}, None)
 
 
@@ -179,9 +179,9 @@ def _split(payload: str, instances_by_task: dict[str, int], job_uid: str | None)
     return {"html": templates.get_template("split.html").render(records=records, splits=found)}
 
 
-def _reading(feeds: list[Feed[Any]]) -> dict[str, str]:
+def _reading(informers: list[Informer[Any]]) -> dict[str, str]:
     """For each kind that a page does not have whole: the error, or nothing while it is being read."""
-    return {feed.resource.noun: str(feed.error or "") for feed in feeds if not feed.is_whole}
+    return {informer.resource.noun: str(informer.error or "") for informer in informers if not informer.is_synced}
 
 
 def _card(schedule: JobSchedule, runs: list[RunRow], month: date | None) -> ScheduleCard:

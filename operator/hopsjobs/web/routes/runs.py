@@ -13,6 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.kinds import CONFIG_MAPS, PODS
 from hopsjobs.api.run_status import FAILURE_STATES, State, TaskStatus
 from hopsjobs.core.job.graph import Graph
 from hopsjobs.core.payload import inline_payload
@@ -20,14 +21,13 @@ from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.progress import task_statuses
 from hopsjobs.sdk.errors import NotFound, RestAPIError
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.sdk.pod_logs import Attempt, attempt_lines, run_selector
-from hopsjobs.sdk.resources import CONFIG_MAPS, PODS
+from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, run_selector
 from hopsjobs.web.rendering import page_path, render
-from hopsjobs.web.routes.callers import Name, Visitor
+from hopsjobs.web.routes.callers import Name, PageCaller
 from hopsjobs.web.views.graph_layout import draw
 from hopsjobs.web.views.lists import list_runs
 from hopsjobs.web.views.rows import run_row
-from hopsjobs.web.views.timeline import Course, course_of, most_telling, timeline_of
+from hopsjobs.web.views.timeline import AttemptRow, attempt_row, most_relevant, timeline_of
 
 MAX_ATTEMPTS = 100
 MAX_TASK_ROWS = 100
@@ -45,7 +45,7 @@ router = APIRouter(prefix="/namespaces/{namespace}/runs/{name}")
 
 @dataclass(frozen=True)
 class Attempts:
-    courses: list[Course]
+    rows: list[AttemptRow]
     are_all: bool = True
     problem: str = ""
 
@@ -53,7 +53,7 @@ class Attempts:
 @router.get("")
 def run_page(
     request: Request,
-    caller: Visitor,
+    caller: PageCaller,
     name: Name,
     task: str = "",
     instance: Annotated[str, Query(max_length=10)] = "",
@@ -63,15 +63,15 @@ def run_page(
     run = caller.project.get_execution(name)
     status = run.status
     spec = effective_spec(run.spec, status)
-    is_parent = bool(status.children or spec.is_parent)
+    is_parent = run.is_parent or spec.is_parent
     graph = None if is_parent or (status.ended and not status.tasks) else _graph(run)
     entries = {node.position: entry for node, entry in task_statuses(graph, status)} if graph else {}
     attempts = Attempts([]) if is_parent else _attempts(run, task, instance.strip())
-    shown = next((each for each in attempts.courses if each.attempt.name == pod), None)
-    shown = shown or most_telling(attempts.courses)
+    shown = next((each for each in attempts.rows if each.attempt.name == pod), None)
+    shown = shown or most_relevant(attempts.rows)
     children = None
     if is_parent or (graph and not all(node.makes_pods for node in graph.nodes)):
-        found = caller.mirror().runs_labelled(names.PARENT_LABEL, name)
+        found = caller.cache().runs_labelled(names.PARENT_LABEL, name)
         children = list_runs((each for each in found if each.parent == name), page)
     outputs = {graph.nodes[position].id: entry.outputs for position, entry in entries.items()} if graph else {}
     gave_output = shown and shown.state is State.FINISHED and shown.attempt.instance in outputs.get(shown.lane[0], ())
@@ -91,7 +91,7 @@ def run_page(
         task_count=len(tasks),
         children=children,
         attempts=attempts,
-        timeline=timeline_of(attempts.courses, order, status.finished_at or datetime.now(UTC)),
+        timeline=timeline_of(attempts.rows, order, status.finished_at or datetime.now(UTC)),
         shown=shown,
         log=_log_tail(run, shown.attempt) if shown and shown.attempt.started else None,
         output=_output(run, shown.attempt) if shown and gave_output else None,
@@ -100,7 +100,7 @@ def run_page(
 
 
 @router.get("/logs/{pod}")
-def whole_log(caller: Visitor, name: Name, pod: Name) -> Response:
+def whole_log(caller: PageCaller, name: Name, pod: Name) -> Response:
     run = caller.project.get_execution(name)
     if run.client.get(PODS, pod)["metadata"].get("labels", {}).get(names.RUN_UID_LABEL) != run.id:
         raise NotFound(f"run {name} has no pod {pod!r}")
@@ -111,13 +111,13 @@ def whole_log(caller: Visitor, name: Name, pod: Name) -> Response:
 
 
 @router.post("/repair")
-def repair(caller: Visitor, name: Name) -> Manifest:
+def repair(caller: PageCaller, name: Name) -> Manifest:
     made = caller.project.get_execution(name).repair(await_termination=False)
     return {"location": page_path(caller.project.name, "runs", made.name)}
 
 
 @router.post("/{action}")
-def steer(caller: Visitor, name: Name, action: Literal["cancel", "suspend", "resume", "restart"]) -> Manifest:
+def steer(caller: PageCaller, name: Name, action: Literal["cancel", "suspend", "resume", "restart"]) -> Manifest:
     _STEERING[action](caller.project.get_execution(name), wait=False)
     return {}
 
@@ -151,10 +151,10 @@ def _attempts(run: Execution, task: str, instance: str) -> Attempts:
     except RestAPIError as error:
         return Attempts([], problem=str(error))
     distinct = {pod["metadata"]["name"]: pod for pod in pods}
-    return Attempts([course_of(Attempt(pod)) for pod in distinct.values()], are_all)
+    return Attempts([attempt_row(RunPod(pod)) for pod in distinct.values()], are_all)
 
 
-def _output(run: Execution, attempt: Attempt) -> str:
+def _output(run: Execution, attempt: RunPod) -> str:
     holder = names.output_name(run.name, run.id, attempt.node_id, attempt.instance)
     try:
         return str(run.client.get(CONFIG_MAPS, holder)["data"][names.DATA_KEY])
@@ -162,7 +162,7 @@ def _output(run: Execution, attempt: Attempt) -> str:
         return f"(the output cannot be read: {error})"
 
 
-def _log_tail(run: Execution, attempt: Attempt) -> str:
+def _log_tail(run: Execution, attempt: RunPod) -> str:
     lines = (_TERMINAL_CODE.sub("", line) for line in attempt_lines(run.client, attempt, tail=LOG_LINES))
     try:
         return "".join(line if len(line) <= LOG_LINE_LENGTH else f"{line[:LOG_LINE_LENGTH]}…\n" for line in lines)

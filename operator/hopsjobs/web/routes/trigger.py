@@ -14,7 +14,7 @@ from hopsjobs.sdk.errors import Conflict, NotFound
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.web.error_pages import Refusal
 from hopsjobs.web.rendering import page_path
-from hopsjobs.web.routes.callers import Name, Program
+from hopsjobs.web.routes.callers import ApiCaller, Name
 from hopsjobs.web.run_request import RunRequest, read_run_request
 
 Key = Annotated[
@@ -85,7 +85,7 @@ router = APIRouter(prefix="/api/v1/namespaces/{namespace}/jobs/{job}/runs", resp
     responses=_documented(_START_REFUSALS),
     openapi_extra=_request_body(),
 )
-async def start_run(request: Request, response: Response, caller: Program, job: Name, key: Key = None) -> Run:
+async def start_run(request: Request, response: Response, caller: ApiCaller, job: Name, key: Key = None) -> Run:
     """Starts a run of the Job and answers at once."""
     body = await request.body()
     name = key and names.derived_name(job, names.digest("Idempotency-Key", job, key, length=20))
@@ -104,7 +104,7 @@ async def start_run(request: Request, response: Response, caller: Program, job: 
 
 
 @router.get("/{run}", operation_id="getRun", response_description="The run.")
-def get_run(caller: Program, job: Name, run: Name) -> Run:
+def get_run(caller: ApiCaller, job: Name, run: Name) -> Run:
     """Gives the state of a run of the Job, whoever started it."""
     found = caller.project.get_execution(run)
     if found.job_name != job:

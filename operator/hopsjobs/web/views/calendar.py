@@ -69,7 +69,7 @@ def coverage_calendar(
 ) -> Calendar:
     """`backfills` are the Schedule's active ones."""
     zone, pieces = timetable.cron.zone, CoverageMap.of(coverage).pieces
-    reader = _Reader(timetable, pieces, backfills)
+    reader = _CoverageReader(timetable, pieces, backfills)
     oldest = coverage.from_.astimezone(zone).date().replace(day=1)
     newest = (pieces[-1].end - SECOND).astimezone(zone).date().replace(day=1) if pieces else oldest
     last = min(max((last_month or newest).replace(day=1), oldest), newest)
@@ -91,7 +91,7 @@ def coverage_calendar(
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _CoverageReader:
     timetable: Timetable
     pieces: Sequence[Piece]
     backfills: Sequence[RunRow]

@@ -5,30 +5,30 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from hopsjobs.api import names
-from hopsjobs.api.base import Manifest
 from hopsjobs.api.run_status import FAILURE_STATES, State
 from hopsjobs.api.times import parse_time
-from hopsjobs.sdk.pod_logs import Attempt
+from hopsjobs.core.run.attempts import AttemptResult
+from hopsjobs.core.run.pod_outcomes import pod_record
+from hopsjobs.sdk.pod_logs import RunPod
 from hopsjobs.web.views.rows import read_time
 
 _MIN_WIDTH = 0.8
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 _MAX_TICKS = 6
-# Why the operator stopped a pod. It also stops one for its sidecars' sake, and then `main` decides.
-_STOPS = {
-    "Drain": (State.KILLED, "told to stop"),
-    "Timeout": (State.FAILED, "timed out"),
-    "RunTimeout": (State.FAILED, "the run timed out"),
-    "SetupTimeout": (State.INITIALIZATION_FAILED, "could not start in time"),
+_SHOWN_AS = {
+    AttemptResult.SUCCEEDED: (State.FINISHED, ""),
+    AttemptResult.DRAINED: (State.KILLED, "told to stop"),
+    AttemptResult.TIMED_OUT: (State.FAILED, "timed out"),
+    AttemptResult.OUT_OF_TIME: (State.FAILED, "the run timed out"),
+    AttemptResult.SETUP_FAILED: (State.INITIALIZATION_FAILED, "could not start"),
 }
 
 
 @dataclass(frozen=True)
-class Course:
+class AttemptRow:
     """What became of an attempt, and when."""
 
-    attempt: Attempt
+    attempt: RunPod
     state: State
     detail: str
     created: datetime
@@ -41,10 +41,10 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Span:
+class TimelineBar:
     """In percent of the axis. The attempt waited from `created`, and ran from `left`."""
 
-    course: Course
+    row: AttemptRow
     created: float
     left: float
     width: float
@@ -54,53 +54,40 @@ class Span:
 @dataclass(frozen=True)
 class Timeline:
     start: datetime
-    lanes: list[list[Span]]
+    lanes: list[list[TimelineBar]]
     ticks: list[tuple[float, timedelta]]
 
 
-def course_of(attempt: Attempt) -> Course:
-    state, detail = _outcome(attempt)
+def attempt_row(attempt: RunPod) -> AttemptRow:
+    state, detail = _state_and_detail(attempt)
     created = parse_time(attempt.pod["metadata"]["creationTimestamp"])
     ran = attempt.state.get("terminated") or attempt.state.get("running") or {}
     # A container that could not be started reports the epoch as its start.
     times = (read_time(ran.get(field)) for field in ("startedAt", "finishedAt"))
     started, ended = (moment and max(moment, created) for moment in times)
     if ended is None and state not in (State.SUBMITTED, State.RUNNING):
-        changes = (read_time(each.get("lastTransitionTime")) for each in _conditions(attempt).values())
+        conditions = attempt.pod.get("status", {}).get("conditions", ())
+        changes = (read_time(each.get("lastTransitionTime")) for each in conditions)
         ended = max([started or created, *filter(None, changes)])
-    return Course(attempt, state, detail, created, started, ended)
+    return AttemptRow(attempt, state, detail, created, started, ended)
 
 
-def _conditions(attempt: Attempt) -> dict[str, Manifest]:
-    return {each["type"]: each for each in attempt.pod.get("status", {}).get("conditions", [])}
+def _state_and_detail(pod: RunPod) -> tuple[State, str]:
+    """The operator's verdict on a pod, in the dashboard's words."""
+    attempt = pod_record(pod.pod).attempt
+    if attempt.outcome is None:
+        return (State.RUNNING, "") if pod.started else (State.SUBMITTED, attempt.reason)
+    if pod.is_probe and attempt.outcome in (AttemptResult.SUCCEEDED, AttemptResult.FAILED):
+        return State.FINISHED, "dirty" if attempt.exit_code else "up to date"
+    if attempt.outcome is AttemptResult.FAILED:
+        cause = ", out of memory" if attempt.reason == "OOMKilled" else ""
+        return State.FAILED, f"exit code {attempt.exit_code}{cause}"
+    return _SHOWN_AS.get(attempt.outcome, (State.FRAMEWORK_FAILURE, attempt.reason))
 
 
-def _outcome(attempt: Attempt) -> tuple[State, str]:
-    status, conditions, ended = attempt.pod.get("status", {}), _conditions(attempt), attempt.state.get("terminated")
-    stop = attempt.pod["metadata"]["annotations"].get(names.STOPPED_ANNOTATION, "").partition(" ")[0]
-    if not ended and status.get("phase") != "Failed":
-        if attempt.started:
-            return State.RUNNING, ""
-        return State.SUBMITTED, (attempt.state.get("waiting") or conditions.get("PodScheduled", {})).get("reason", "")
-    if stop in _STOPS:
-        return _STOPS[stop]
-    disruption = conditions.get("DisruptionTarget", {})
-    if disruption.get("status") == "True":
-        told, finished = read_time(disruption.get("lastTransitionTime")), read_time((ended or {}).get("finishedAt"))
-        if told is None or finished is None or told <= finished:
-            return State.FRAMEWORK_FAILURE, disruption.get("reason", "")
-    if not ended or status.get("reason") == "Evicted":
-        return State.FRAMEWORK_FAILURE, status.get("reason", "")
-    code = ended["exitCode"]
-    if "-probe/" in attempt.node_id:
-        return State.FINISHED, "dirty" if code else "up to date"
-    killed = ", out of memory" if ended.get("reason") == "OOMKilled" else ""
-    return (State.FAILED, f"exit code {code}{killed}") if code else (State.FINISHED, "")
-
-
-def most_telling(courses: Iterable[Course]) -> Course | None:
+def most_relevant(rows: Iterable[AttemptRow]) -> AttemptRow | None:
     """The attempt whose log to show first: one that failed for good, else one that runs, else the last."""
-    latest = {each.lane: each for each in sorted(courses, key=lambda each: each.attempt.number)}.values()
+    latest = {each.lane: each for each in sorted(rows, key=lambda each: each.attempt.number)}.values()
     ordered = sorted(latest, key=lambda each: (each.created, each.attempt.instance))
     failed = [each for each in ordered if each.state in FAILURE_STATES]
     running = [each for each in ordered if each.state is State.RUNNING]
@@ -108,12 +95,10 @@ def most_telling(courses: Iterable[Course]) -> Course | None:
     return next(iter(failed or running or last), None)
 
 
-def timeline_of(courses: Iterable[Course], order: Sequence[str], now: datetime) -> Timeline | None:
+def timeline_of(rows: Iterable[AttemptRow], order: Sequence[str], now: datetime) -> Timeline | None:
     """`order` holds the ids of the graph's nodes."""
     positions = {node: position for position, node in enumerate(order)}
-    ordered = sorted(
-        courses, key=lambda each: (positions.get(each.attempt.node_id, -1), each.lane, each.attempt.number)
-    )
+    ordered = sorted(rows, key=lambda each: (positions.get(each.attempt.node_id, -1), each.lane, each.attempt.number))
     if not ordered:
         return None
     start = min(each.created for each in ordered)
@@ -122,11 +107,11 @@ def timeline_of(courses: Iterable[Course], order: Sequence[str], now: datetime) 
     def place(moment: datetime) -> float:
         return round(min(max(100 * (moment - start) / length, 0), 100), 2)
 
-    def span(course: Course) -> Span:
-        began, ended = course.started or course.ended or now, course.ended or now
+    def span(row: AttemptRow) -> TimelineBar:
+        began, ended = row.started or row.ended or now, row.ended or now
         left = min(place(began), 100 - _MIN_WIDTH)
         width = round(max(place(ended) - left, _MIN_WIDTH), 2)
-        return Span(course, min(place(course.created), left), left, width, ended - began)
+        return TimelineBar(row, min(place(row.created), left), left, width, ended - began)
 
     lanes = [list(map(span, lane)) for _, lane in groupby(ordered, lambda each: each.lane)]
     steps = (timedelta(seconds=each) for each in _TICK_SECONDS)

@@ -1,12 +1,12 @@
-"""The per-caller mirror, against a scripted client."""
+"""The per-caller cache, against a scripted client."""
 
 import queue
 
 import pytest
 
+from hopsjobs.api.kinds import JOBS
 from hopsjobs.sdk.errors import RestAPIError
-from hopsjobs.sdk.resources import JOBS
-from hopsjobs.web import mirror
+from hopsjobs.web import namespace_cache
 from tests.support.api import wait_until
 
 
@@ -40,10 +40,10 @@ def stored(name):
 
 
 @pytest.fixture
-def mirror_of(monkeypatch):
-    monkeypatch.setattr(mirror, "_RETRY_SECONDS", 0.02)
-    mirrors, made = mirror.Mirrors(), []
-    yield lambda token, client: made.append(mirrors.of(token, client)) or made[-1]
+def cache_of(monkeypatch):
+    monkeypatch.setattr(namespace_cache, "_RETRY_SECONDS", 0.02)
+    caches, made = namespace_cache.NamespaceCaches(), []
+    yield lambda token, client: made.append(caches.of(token, client)) or made[-1]
     for each in made:
         each.closed = True
 
@@ -52,9 +52,9 @@ def wait_for_jobs(held, *names):
     wait_until(lambda: sorted(held.jobs.rows) == list(names), f"the Jobs {names}", report=lambda: held.jobs.rows)
 
 
-def test_it_follows_changes_and_finds_what_was_deleted_while_its_watch_was_lost(mirror_of):
+def test_it_follows_changes_and_finds_what_was_deleted_while_its_watch_was_lost(cache_of):
     client = ScriptedClient("a", "b", "c")
-    held = mirror_of("token", client)
+    held = cache_of("token", client)
     wait_for_jobs(held, "a", "b", "c")
     client.events.put(("ADDED", stored("d")))
     client.events.put(("DELETED", stored("a")))
@@ -65,24 +65,24 @@ def test_it_follows_changes_and_finds_what_was_deleted_while_its_watch_was_lost(
 
 
 @pytest.mark.parametrize(("status", "kept"), [(403, []), (401, []), (503, ["a"])])
-def test_a_refusal_empties_it_an_outage_marks_it_and_it_recovers_from_both(mirror_of, status, kept):
+def test_a_refusal_empties_it_an_outage_marks_it_and_it_recovers_from_both(cache_of, status, kept):
     client = ScriptedClient("a")
-    held = mirror_of("token", client)
+    held = cache_of("token", client)
     wait_for_jobs(held, "a")
     client.refusal = RestAPIError(status, "no")
     client.events.put(client.refusal)
     wait_until(lambda: held.jobs.error, "the error")
-    assert (list(held.jobs.rows), held.jobs.is_whole) == (kept, False)
+    assert (list(held.jobs.rows), held.jobs.is_synced) == (kept, False)
     client.refusal = None
-    wait_until(lambda: held.jobs.is_whole, "recovery")
+    wait_until(lambda: held.jobs.is_synced, "recovery")
     assert list(held.jobs.rows) == ["a"]
 
 
-def test_each_token_has_its_own_and_the_least_used_makes_way(mirror_of, monkeypatch):
-    monkeypatch.setattr(mirror, "_MAX_MIRRORS", 2)
-    first, second = mirror_of("1", ScriptedClient("a")), mirror_of("2", ScriptedClient("b"))
+def test_each_token_has_its_own_and_the_least_used_makes_way(cache_of, monkeypatch):
+    monkeypatch.setattr(namespace_cache, "_MAX_CACHES", 2)
+    first, second = cache_of("1", ScriptedClient("a")), cache_of("2", ScriptedClient("b"))
     wait_for_jobs(second, "b")
-    assert mirror_of("1", ScriptedClient()) is first
-    mirror_of("3", ScriptedClient())
+    assert cache_of("1", ScriptedClient()) is first
+    cache_of("3", ScriptedClient())
     wait_for_jobs(second)
     wait_for_jobs(first, "a")

@@ -1,6 +1,6 @@
 """A namespace's Jobs, Schedules and runs as one caller may see them, kept in memory by watches.
 
-Listing thousands of runs takes an API server many seconds, so pages read from here. A mirror is filled with its
+Listing thousands of runs takes an API server many seconds, so pages read from here. A cache is filled with its
 caller's own token and is shown to no other token. The API server checks that token again at each renewal of a watch,
 and a refusal empties what it held.
 """
@@ -13,9 +13,9 @@ from typing import Any, Generic, TypeVar
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES, Resource
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import RestAPIError
-from hopsjobs.sdk.resources import JOBS, RUNS, SCHEDULES, Resource
 from hopsjobs.web.views.rows import RunRow, job_row, run_row, schedule_row
 
 Row = TypeVar("Row")
@@ -23,26 +23,26 @@ Row = TypeVar("Row")
 WATCH_SECONDS = 30
 _FIRST_PAGE, _LATER_PAGES = 60, 250
 _RETRY_SECONDS = 3
-_PATIENCE_SECONDS = 0.3
+_FIRST_WAIT_SECONDS = 0.3
 _IDLE_SECONDS = 900
-_MAX_MIRRORS, _MAX_ROWS = 200, 300_000
+_MAX_CACHES, _MAX_ROWS = 200, 300_000
 
 log = logging.getLogger(__name__)
 
 
-class Feed(Generic[Row]):
+class Informer(Generic[Row]):
     """One kind. The first listing shows as it arrives; a later one replaces the rows when it is whole."""
 
     def __init__(self, client: Client, resource: Resource, row_of: Callable[[Manifest], Row]) -> None:
         self.resource = resource
         self.rows: dict[str, Row] = {}
         self.error: RestAPIError | None = None
-        self.begun, self.listed = threading.Event(), threading.Event()
+        self.has_first_page, self.listed = threading.Event(), threading.Event()
         """A failure sets both too."""
         self._client, self._row_of = client, row_of
 
     @property
-    def is_whole(self) -> bool:
+    def is_synced(self) -> bool:
         return self.listed.is_set() and self.error is None
 
     def all(self) -> list[Row]:
@@ -72,7 +72,7 @@ class Feed(Generic[Row]):
         while True:
             page = next(self._client.pages(self.resource, **position))
             rows.update({item["metadata"]["name"]: self._row_of(item) for item in page["items"]})
-            self.begun.set()
+            self.has_first_page.set()
             position = {"limit": _LATER_PAGES, "continue": page["metadata"].get("continue")}
             if not position["continue"]:
                 self.rows, self.error = rows, None
@@ -92,64 +92,64 @@ class Feed(Generic[Row]):
         if error.status in (401, 403):
             self.rows = {}
         self.error = error
-        self.begun.set()
+        self.has_first_page.set()
         self.listed.set()
         time.sleep(_RETRY_SECONDS)
 
 
-class Mirror:
+class NamespaceCache:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._born = self.used = time.monotonic()
+        self._created = self.used = time.monotonic()
         self.closed = False
-        self.jobs = Feed(client, JOBS, job_row)
-        self.schedules = Feed(client, SCHEDULES, schedule_row)
-        self.runs = Feed(client, RUNS, run_row)
-        self.feeds: list[Feed[Any]] = [self.jobs, self.schedules, self.runs]
-        for feed in self.feeds:
+        self.jobs = Informer(client, JOBS, job_row)
+        self.schedules = Informer(client, SCHEDULES, schedule_row)
+        self.runs = Informer(client, RUNS, run_row)
+        self.informers: list[Informer[Any]] = [self.jobs, self.schedules, self.runs]
+        for informer in self.informers:
             # Runs are many, and would hold up what a first page cannot do without.
-            after = [self.jobs.listed, self.schedules.listed] if feed is self.runs else []
-            threading.Thread(target=feed.run, args=(self.is_wanted, after), daemon=True).start()
+            after = [self.jobs.listed, self.schedules.listed] if informer is self.runs else []
+            threading.Thread(target=informer.run, args=(self.is_wanted, after), daemon=True).start()
 
     def is_wanted(self) -> bool:
         self.closed = self.closed or time.monotonic() - self.used > _IDLE_SECONDS
         return not self.closed
 
-    def settle(self) -> None:
-        """Gives a new mirror the moment that a small namespace needs. A large one shows in part until it is read."""
-        for feed in self.feeds:
-            feed.listed.wait(self._born + _PATIENCE_SECONDS - time.monotonic())
+    def wait_briefly(self) -> None:
+        """Gives a new cache the moment that a small namespace needs. A large one shows in part until it is read."""
+        for informer in self.informers:
+            informer.listed.wait(self._created + _FIRST_WAIT_SECONDS - time.monotonic())
 
     def runs_labelled(self, label: str, name: str) -> list[RunRow]:
-        """At least these runs. While the mirror is filling, they are asked for by their label."""
+        """At least these runs. While the cache is filling, they are asked for by their label."""
         if self.runs.listed.is_set():
             return self.runs.all()
         selector = f"{label}={names.label_value(name)}"
         try:
             page = next(self._client.pages(RUNS, selector, resourceVersion="0", limit=_LATER_PAGES))
-        except RestAPIError:  # The feed will meet the same error, and the page then names it.
+        except RestAPIError:  # The informer will meet the same error, and the page then names it.
             return self.runs.all()
         return list((self.runs.rows | {row.name: row for row in map(run_row, page["items"])}).values())
 
 
-class Mirrors:
+class NamespaceCaches:
     """Bounded: those that were used least lately make way."""
 
     def __init__(self) -> None:
-        self._by_caller: dict[tuple[str, str | None], Mirror] = {}
+        self._by_caller: dict[tuple[str, str | None], NamespaceCache] = {}
         self._lock = threading.Lock()
 
-    def of(self, token: str, client: Client) -> Mirror:
+    def of(self, token: str, client: Client) -> NamespaceCache:
         """Call it only after the API server has served this client, so that a stranger cannot crowd out others."""
         key = (token, client.namespace)
         with self._lock:
             self._by_caller = held = {key: each for key, each in self._by_caller.items() if each.is_wanted()}
-            mirror = held.pop(key, None) or Mirror(client)
-            mirror.used = time.monotonic()
-            while held and (len(held) >= _MAX_MIRRORS or self._rows() > _MAX_ROWS):
+            cache = held.pop(key, None) or NamespaceCache(client)
+            cache.used = time.monotonic()
+            while held and (len(held) >= _MAX_CACHES or self._rows() > _MAX_ROWS):
                 held.pop(next(iter(held))).closed = True
-            held[key] = mirror
-        return mirror
+            held[key] = cache
+        return cache
 
     def _rows(self) -> int:
-        return sum(len(feed.rows) for mirror in self._by_caller.values() for feed in mirror.feeds)
+        return sum(len(informer.rows) for cache in self._by_caller.values() for informer in cache.informers)
