@@ -8,6 +8,8 @@
     api, start_operator    operators of the test's own, to configure, kill and freeze
 
 Every name that a session makes starts with its own prefix, so several sessions can share a cluster.
+
+`sim` needs no cluster: it is the same client, with the operator and a simulated cluster in this process.
 """
 
 import itertools
@@ -29,6 +31,16 @@ serial = itertools.count(1)
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("litters") is not None)
+
+
+@pytest.fixture
+def sim(request):
+    """See tests/simulation/simulation.py. `@pytest.mark.simulation(start=..., **settings)` sets it up."""
+    from tests.simulation.simulation import simulate  # The operator is slow to import.
+
+    marker = request.node.get_closest_marker("simulation")
+    with simulate(**(marker.kwargs if marker else {})) as simulation:
+        yield simulation
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,53 @@
+"""One operator process: the real caches, writer and reconcilers, without kopf and without an election."""
+
+import asyncio
+from functools import partial
+from types import SimpleNamespace
+
+from hopsjobs.controller.kube.api_client import Api, ApiError
+from hopsjobs.controller.kube.caches import Caches
+from hopsjobs.controller.leadership import Leadership
+from tests.simulation.network import Session
+
+_ALWAYS_HELD = SimpleNamespace(held=True, check=lambda: None)
+
+
+class Operator:
+    def __init__(self, settings, network):
+        self.caches = Caches(settings)
+        self.leadership = None
+        self._settings = settings
+        self._session = Session(network)
+        self._api = Api(self._session, "")
+        self.task = network.loop.create_task(self._serve())
+
+    def kill(self):
+        self._session.close()
+        self.task.cancel()
+
+    async def stop(self):
+        if self.leadership:
+            await self.leadership.finish()
+        self.kill()
+
+    async def _serve(self):
+        for store in self.caches:
+            for scope in self.caches.scopes:
+                self._session.watch(store.resource, scope, partial(_feed, store))
+                await self._list(store, scope)
+        self.leadership = Leadership(self._settings, self._api, self.caches, _ALWAYS_HELD)
+        await self.leadership.serve()
+
+    async def _list(self, store, scope):
+        while True:
+            try:
+                return await store.relist(self._api, scope)
+            except ApiError:
+                await asyncio.sleep(0.5)
+
+
+def _feed(store, event, body):
+    metadata = body["metadata"]
+    store.put(body)
+    if event == "DELETED":
+        store.remove(metadata["namespace"], metadata["name"], int(metadata["resourceVersion"]))
