@@ -69,6 +69,7 @@ spec:
                 description: 'A named set of requests and limits: Low (default), Medium, High, one that the chart adds, or
                   None.'
               resources:
+                description: Overrides the tier key by key. The tier's limit or request is adjusted so that request <= limit.
                 properties:
                   requests:
                     additionalProperties:
@@ -81,7 +82,6 @@ spec:
                     description: 'Quantities not to exceed, such as `memory: 2Gi`.'
                     type: object
                 type: object
-                description: Overrides the tier key by key. The tier's other bound gives way if they would cross.
               podTemplate:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -97,11 +97,13 @@ spec:
                 type: array
                 description: As in a container. A run's `args` are appended.
               python:
+                description: Python code to run, with no image to build.
                 properties:
                   script:
                     type: string
                     description: The source code.
                   configMap:
+                    description: A ConfigMap key that holds the source code. It is copied when a run starts.
                     properties:
                       name:
                         description: The object's name, in this namespace.
@@ -117,7 +119,6 @@ spec:
                     - name
                     - key
                     type: object
-                    description: A ConfigMap key that holds the source code. It is copied when a run starts.
                   module:
                     type: string
                     description: A module in the image or among the libraries.
@@ -137,25 +138,10 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   inputsFrom:
                     additionalProperties:
+                      description: A value that is read from a Secret or a ConfigMap.
                       properties:
                         secretKeyRef:
-                          properties:
-                            name:
-                              description: The object's name, in this namespace.
-                              maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
-                              type: string
-                            key:
-                              description: The key in its data.
-                              maxLength: 253
-                              minLength: 1
-                              type: string
-                          required:
-                          - name
-                          - key
-                          type: object
                           description: A key of a Secret.
-                        configMapKeyRef:
                           properties:
                             name:
                               description: The object's name, in this namespace.
@@ -171,7 +157,23 @@ spec:
                           - name
                           - key
                           type: object
+                        configMapKeyRef:
                           description: A key of a ConfigMap.
+                          properties:
+                            name:
+                              description: The object's name, in this namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            key:
+                              description: The key in its data.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - key
+                          type: object
                       type: object
                       x-kubernetes-validations:
                       - message: set secretKeyRef or configMapKeyRef
@@ -192,10 +194,11 @@ spec:
                     ? 1 : 0) == 1'
                 - message: package and entryPoint go together
                   rule: has(self.__package__) == has(self.entryPoint)
-                description: Python code to run, with no image to build.
               notebook:
+                description: A notebook, executed by papermill.
                 properties:
                   configMap:
+                    description: A ConfigMap key that holds the notebook. It is copied when a run starts.
                     properties:
                       name:
                         description: The object's name, in this namespace.
@@ -211,7 +214,6 @@ spec:
                     - name
                     - key
                     type: object
-                    description: A ConfigMap key that holds the notebook. It is copied when a run starts.
                   path:
                     type: string
                     description: The notebook's path in the image or on a volume.
@@ -223,13 +225,14 @@ spec:
                 x-kubernetes-validations:
                 - message: set configMap or path
                   rule: '(has(self.configMap) ? 1 : 0) + (has(self.path) ? 1 : 0) == 1'
-                description: A notebook, executed by papermill.
               spark:
+                description: spark-submit, in the task's pod.
                 properties:
                   script:
                     type: string
                     description: The PySpark program's source code.
                   configMap:
+                    description: A ConfigMap key that holds the PySpark program. It is copied when a run starts.
                     properties:
                       name:
                         description: The object's name, in this namespace.
@@ -245,7 +248,6 @@ spec:
                     - name
                     - key
                     type: object
-                    description: A ConfigMap key that holds the PySpark program. It is copied when a run starts.
                   pythonFile:
                     type: string
                     description: 'The PySpark program: a path or URL.'
@@ -283,8 +285,8 @@ spec:
                 - message: set one of script, configMap, pythonFile, jar, submitArgs
                   rule: '(has(self.script) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.pythonFile) ? 1 : 0) + (has(self.jar)
                     ? 1 : 0) + (has(self.submitArgs) ? 1 : 0) == 1'
-                description: spark-submit, in the task's pod.
               runJob:
+                description: A child run of another Job.
                 properties:
                   jobName:
                     description: The Job to run, with this run's interval.
@@ -298,7 +300,6 @@ spec:
                 required:
                 - jobName
                 type: object
-                description: A child run of another Job.
               libraries:
                 items:
                   type: string
@@ -306,6 +307,7 @@ spec:
                 description: pip requirements, installed before Python work starts.
               env:
                 items:
+                  description: An environment variable, as in a container.
                   properties:
                     name:
                       description: The variable's name.
@@ -372,7 +374,7 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
-                description: Extra attempts after eviction, preemption or a lost node, before `maxRetries` is touched.
+                description: Extra attempts after eviction, preemption or a lost node, which do not count against `maxRetries`.
               escalateTier:
                 type: boolean
                 description: Whether a retry after an out-of-memory kill takes the tier's `next`.
@@ -397,6 +399,7 @@ spec:
                 type: array
                 description: A command, run first in a pod of its own. Exit 0 skips the task in this phase.
               emailNotifications:
+                description: Addresses to notify, through Alertmanager. At the Job's top level it is about the whole run.
                 properties:
                   onStart:
                     description: Who is told of the start.
@@ -423,12 +426,12 @@ spec:
                     maxItems: 50
                     type: array
                 type: object
-                description: Addresses to tell, through Alertmanager. At the Job's top level it is about the whole run.
               description:
                 description: What the Job is for.
                 type: string
               tasks:
                 items:
+                  description: One step of a pipeline.
                   properties:
                     image:
                       minLength: 1
@@ -439,6 +442,8 @@ spec:
                       description: 'A named set of requests and limits: Low (default), Medium, High, one that the chart adds,
                         or None.'
                     resources:
+                      description: Overrides the tier key by key. The tier's limit or request is adjusted so that request
+                        <= limit.
                       properties:
                         requests:
                           additionalProperties:
@@ -451,7 +456,6 @@ spec:
                           description: 'Quantities not to exceed, such as `memory: 2Gi`.'
                           type: object
                       type: object
-                      description: Overrides the tier key by key. The tier's other bound gives way if they would cross.
                     podTemplate:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -467,11 +471,13 @@ spec:
                       type: array
                       description: As in a container. A run's `args` are appended.
                     python:
+                      description: Python code to run, with no image to build.
                       properties:
                         script:
                           type: string
                           description: The source code.
                         configMap:
+                          description: A ConfigMap key that holds the source code. It is copied when a run starts.
                           properties:
                             name:
                               description: The object's name, in this namespace.
@@ -487,7 +493,6 @@ spec:
                           - name
                           - key
                           type: object
-                          description: A ConfigMap key that holds the source code. It is copied when a run starts.
                         module:
                           type: string
                           description: A module in the image or among the libraries.
@@ -507,25 +512,10 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         inputsFrom:
                           additionalProperties:
+                            description: A value that is read from a Secret or a ConfigMap.
                             properties:
                               secretKeyRef:
-                                properties:
-                                  name:
-                                    description: The object's name, in this namespace.
-                                    maxLength: 253
-                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
-                                    type: string
-                                  key:
-                                    description: The key in its data.
-                                    maxLength: 253
-                                    minLength: 1
-                                    type: string
-                                required:
-                                - name
-                                - key
-                                type: object
                                 description: A key of a Secret.
-                              configMapKeyRef:
                                 properties:
                                   name:
                                     description: The object's name, in this namespace.
@@ -541,7 +531,23 @@ spec:
                                 - name
                                 - key
                                 type: object
+                              configMapKeyRef:
                                 description: A key of a ConfigMap.
+                                properties:
+                                  name:
+                                    description: The object's name, in this namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  key:
+                                    description: The key in its data.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                - key
+                                type: object
                             type: object
                             x-kubernetes-validations:
                             - message: set secretKeyRef or configMapKeyRef
@@ -562,10 +568,11 @@ spec:
                           ? 1 : 0) == 1'
                       - message: package and entryPoint go together
                         rule: has(self.__package__) == has(self.entryPoint)
-                      description: Python code to run, with no image to build.
                     notebook:
+                      description: A notebook, executed by papermill.
                       properties:
                         configMap:
+                          description: A ConfigMap key that holds the notebook. It is copied when a run starts.
                           properties:
                             name:
                               description: The object's name, in this namespace.
@@ -581,7 +588,6 @@ spec:
                           - name
                           - key
                           type: object
-                          description: A ConfigMap key that holds the notebook. It is copied when a run starts.
                         path:
                           type: string
                           description: The notebook's path in the image or on a volume.
@@ -593,13 +599,14 @@ spec:
                       x-kubernetes-validations:
                       - message: set configMap or path
                         rule: '(has(self.configMap) ? 1 : 0) + (has(self.path) ? 1 : 0) == 1'
-                      description: A notebook, executed by papermill.
                     spark:
+                      description: spark-submit, in the task's pod.
                       properties:
                         script:
                           type: string
                           description: The PySpark program's source code.
                         configMap:
+                          description: A ConfigMap key that holds the PySpark program. It is copied when a run starts.
                           properties:
                             name:
                               description: The object's name, in this namespace.
@@ -615,7 +622,6 @@ spec:
                           - name
                           - key
                           type: object
-                          description: A ConfigMap key that holds the PySpark program. It is copied when a run starts.
                         pythonFile:
                           type: string
                           description: 'The PySpark program: a path or URL.'
@@ -653,8 +659,8 @@ spec:
                       - message: set one of script, configMap, pythonFile, jar, submitArgs
                         rule: '(has(self.script) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.pythonFile) ? 1 : 0)
                           + (has(self.jar) ? 1 : 0) + (has(self.submitArgs) ? 1 : 0) == 1'
-                      description: spark-submit, in the task's pod.
                     runJob:
+                      description: A child run of another Job.
                       properties:
                         jobName:
                           description: The Job to run, with this run's interval.
@@ -668,7 +674,6 @@ spec:
                       required:
                       - jobName
                       type: object
-                      description: A child run of another Job.
                     libraries:
                       items:
                         type: string
@@ -676,6 +681,7 @@ spec:
                       description: pip requirements, installed before Python work starts.
                     env:
                       items:
+                        description: An environment variable, as in a container.
                         properties:
                           name:
                             description: The variable's name.
@@ -743,7 +749,7 @@ spec:
                       maximum: 2147483647
                       minimum: 0
                       type: integer
-                      description: Extra attempts after eviction, preemption or a lost node, before `maxRetries` is touched.
+                      description: Extra attempts after eviction, preemption or a lost node, which do not count against `maxRetries`.
                     escalateTier:
                       type: boolean
                       description: Whether a retry after an out-of-memory kill takes the tier's `next`.
@@ -768,6 +774,8 @@ spec:
                       type: array
                       description: A command, run first in a pod of its own. Exit 0 skips the task in this phase.
                     emailNotifications:
+                      description: Addresses to notify, through Alertmanager. At the Job's top level it is about the whole
+                        run.
                       properties:
                         onStart:
                           description: Who is told of the start.
@@ -794,7 +802,6 @@ spec:
                           maxItems: 50
                           type: array
                       type: object
-                      description: Addresses to tell, through Alertmanager. At the Job's top level it is about the whole run.
                     key:
                       description: The task's name, unique in the Job.
                       maxLength: 100
@@ -841,6 +848,7 @@ spec:
               computes:
                 description: Named sets of image, tier, resources and pod template, for tasks to share.
                 items:
+                  description: A named image, size and pod template that tasks can share.
                   properties:
                     image:
                       minLength: 1
@@ -851,6 +859,8 @@ spec:
                       description: 'A named set of requests and limits: Low (default), Medium, High, one that the chart adds,
                         or None.'
                     resources:
+                      description: Overrides the tier key by key. The tier's limit or request is adjusted so that request
+                        <= limit.
                       properties:
                         requests:
                           additionalProperties:
@@ -863,7 +873,6 @@ spec:
                           description: 'Quantities not to exceed, such as `memory: 2Gi`.'
                           type: object
                       type: object
-                      description: Overrides the tier key by key. The tier's other bound gives way if they would cross.
                     podTemplate:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -881,6 +890,7 @@ spec:
               parameters:
                 description: The typed values that a run may bring.
                 items:
+                  description: A typed value that a run may bring.
                   properties:
                     name:
                       description: The pod gets it as `HOPS_PARAM_<NAME>`, in capitals and with `_` for `-`.
@@ -921,6 +931,7 @@ spec:
               triggers:
                 description: Start a run whenever a run of another Job ends, with its interval, and its output as payload.
                 items:
+                  description: Starts a run of this Job when a run of another Job ends.
                   properties:
                     jobName:
                       description: The upstream Job.
@@ -953,6 +964,7 @@ spec:
                 description: The longest that a run may take from its start, waiting for capacity included. Failure handlers
                   still run.
               history:
+                description: Which ended runs to keep, of those that the Job owns. Pods and logs last as long as their run.
                 properties:
                   keepFinished:
                     description: How many FINISHED runs to keep. The default is 10.
@@ -970,8 +982,8 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
-                description: Which ended runs to keep, of those that the Job owns. Pods and logs last as long as their run.
               app:
+                description: Makes it a long-running app with a Service. RUNNING then means ready.
                 properties:
                   port:
                     description: The port that the app listens on, and its Service's.
@@ -987,8 +999,8 @@ spec:
                 required:
                 - port
                 type: object
-                description: Makes it a long-running app with a Service. RUNNING then means ready.
               workspace:
+                description: A volume for each run, at `HOPS_WORKSPACE`, for files between tasks and for snapshots.
                 properties:
                   size:
                     description: The claim's size. The default is 1Gi.
@@ -1007,9 +1019,8 @@ spec:
                     minItems: 1
                     type: array
                 type: object
-                description: A volume for each run, at `HOPS_WORKSPACE`, for files between tasks and for snapshots.
               suspendOnFailure:
-                description: Suspend a run that would fail, so that it can be mended and restarted.
+                description: Suspend a run that would fail, so that it can be fixed and restarted.
                 type: boolean
               restartOnChange:
                 description: Restart active runs when this spec changes.
@@ -1017,6 +1028,7 @@ spec:
               alerts:
                 description: What to send to Alertmanager.
                 items:
+                  description: An alert to send to Alertmanager.
                   properties:
                     id:
                       type: integer
@@ -1027,7 +1039,7 @@ spec:
                       minLength: 1
                       type: string
                     status:
-                      description: What to tell of.
+                      description: The event that sends the alert.
                       enum:
                       - started
                       - finished
@@ -1044,7 +1056,7 @@ spec:
                       - info
                       type: string
                     afterSeconds:
-                      description: 'For long_running: how long is long. The default is 3600.'
+                      description: 'For long_running: how long a run may take before the alert is sent. The default is 3600.'
                       maximum: 2147483647
                       minimum: 1
                       type: integer
@@ -1078,6 +1090,7 @@ spec:
                 type: integer
               conditions:
                 items:
+                  description: A standard Kubernetes condition.
                   properties:
                     type:
                       type: string
@@ -1102,7 +1115,7 @@ spec:
                 type: array
               id:
                 type: string
-                description: The stem of its topics' names.
+                description: The id that its topics' names start with.
               type:
                 enum:
                 - CONTAINER
@@ -1119,6 +1132,7 @@ spec:
                 type: integer
                 description: How many of its runs have not ended.
               lastRun:
+                description: The run that ended last.
                 properties:
                   name:
                     type: string
@@ -1131,7 +1145,6 @@ spec:
                 - name
                 - state
                 type: object
-                description: The run that ended last.
               revisions:
                 description: The ControllerRevisions that hold its present spec and those that its runs started with.
                 items:

@@ -72,8 +72,9 @@ spec:
                 maxItems: 1000
                 type: array
               env:
-                description: Variables that beat the Job's and the `HOPS_*` ones.
+                description: Variables that override the Job's and the `HOPS_*` ones.
                 items:
+                  description: An environment variable for the run's pods.
                   properties:
                     name:
                       description: The variable's name.
@@ -104,8 +105,10 @@ spec:
                 type: string
                 description: The payload as JSON text, which arrives exactly.
               payloadFrom:
+                description: The payload as JSON text in a ConfigMap, up to 1 MiB. It is copied when the run starts.
                 properties:
                   configMap:
+                    description: A ConfigMap key that holds a JSON array of objects.
                     properties:
                       name:
                         description: The object's name, in this namespace.
@@ -121,11 +124,9 @@ spec:
                     - name
                     - key
                     type: object
-                    description: A ConfigMap key that holds a JSON array of objects.
                 required:
                 - configMap
                 type: object
-                description: The payload as JSON text in a ConfigMap, up to 1 MiB. It is copied when the run starts.
               phase:
                 description: The last lifecycle phase to run. The default is verify; truncate and destroy run alone.
                 enum:
@@ -188,6 +189,7 @@ spec:
               ranges:
                 description: A child run for each value of a parameter. Several ranges multiply.
                 items:
+                  description: The values of one parameter, each of which gets a child run.
                   properties:
                     name:
                       description: One of the Job's parameters.
@@ -210,6 +212,7 @@ spec:
                 maxItems: 10
                 type: array
               backfill:
+                description: A child run for each of a Schedule's intervals within `startTime` and `endTime`.
                 properties:
                   scheduleName:
                     description: The Schedule whose intervals to run.
@@ -217,7 +220,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   reprocess:
-                    description: Missing, the default, is every interval that the Schedule's coverage does not vouch for.
+                    description: Missing, the default, is every interval that the Schedule's coverage does not record as succeeded.
                     enum:
                     - Missing
                     - All
@@ -225,7 +228,6 @@ spec:
                 required:
                 - scheduleName
                 type: object
-                description: A child run for each of a Schedule's intervals within `startTime` and `endTime`.
               repairOf:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -334,6 +336,7 @@ spec:
                 type: integer
               conditions:
                 items:
+                  description: A standard Kubernetes condition.
                   properties:
                     type:
                       type: string

@@ -103,7 +103,7 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
-                description: With `catchup`, keep only the newest so many missed fires. The latest always runs.
+                description: With `catchup`, run at most this many missed fires, the most recent ones. The latest always runs.
               skipToDate:
                 maxLength: 64
                 pattern: ^ *([0-9]{4}-[0-9]{2}-[0-9]{2})(?:(?:[Tt]| +)([0-9]{1,2})(?:(:[0-9]{2})(?:(:[0-9]{2})(?:[.,][0-9]{1,9})?)?)?
@@ -114,8 +114,8 @@ spec:
                 description: Without `catchup`, stretch the latest run's interval back over the missed ones.
                 type: boolean
               maxActiveRuns:
-                description: A cap on the Job's active runs, other Schedules' runs, ranges and backfills aside. The default
-                  is 1.
+                description: A cap on the Job's active runs, not counting other Schedules' runs, ranges and backfills. The
+                  default is 1.
                 maximum: 2147483647
                 minimum: 1
                 type: integer
@@ -161,8 +161,9 @@ spec:
                     maxItems: 1000
                     type: array
                   env:
-                    description: Variables that beat the Job's and the `HOPS_*` ones.
+                    description: Variables that override the Job's and the `HOPS_*` ones.
                     items:
+                      description: An environment variable for the run's pods.
                       properties:
                         name:
                           description: The variable's name.
@@ -194,8 +195,10 @@ spec:
                     type: string
                     description: The payload as JSON text, which arrives exactly.
                   payloadFrom:
+                    description: The payload as JSON text in a ConfigMap, up to 1 MiB. It is copied when the run starts.
                     properties:
                       configMap:
+                        description: A ConfigMap key that holds a JSON array of objects.
                         properties:
                           name:
                             description: The object's name, in this namespace.
@@ -211,11 +214,9 @@ spec:
                         - name
                         - key
                         type: object
-                        description: A ConfigMap key that holds a JSON array of objects.
                     required:
                     - configMap
                     type: object
-                    description: The payload as JSON text in a ConfigMap, up to 1 MiB. It is copied when the run starts.
                   phase:
                     description: The last lifecycle phase to run. The default is verify; truncate and destroy run alone.
                     enum:
@@ -263,13 +264,14 @@ spec:
               rule: '!has(self.run) || (has(self.run.payload) ? 1 : 0) + (has(self.run.payloadJson) ? 1 : 0) + (has(self.run.payloadFrom)
                 ? 1 : 0) <= 1'
           status:
-            description: Where the Schedule stands.
+            description: The Schedule's next fire, backlog and coverage.
             properties:
               observedGeneration:
                 description: The generation of the spec that this status is about.
                 type: integer
               conditions:
                 items:
+                  description: A standard Kubernetes condition.
                   properties:
                     type:
                       type: string
@@ -320,6 +322,7 @@ spec:
                   gaps:
                     description: What did not succeed, oldest first. A backfill or repair that succeeds closes its gap.
                     items:
+                      description: Consecutive intervals that did not succeed, all for the same reason.
                       properties:
                         from:
                           description: 'The fire before the first one: where the first interval starts.'
@@ -367,7 +370,7 @@ spec:
                 - through
                 type: object
               cursor:
-                description: How far the Schedule has come, and by which expression.
+                description: The last fire that the Schedule has handled, and the expression that was in force then.
                 properties:
                   cron:
                     description: Empty until the Schedule has been ready.

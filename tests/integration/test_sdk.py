@@ -37,6 +37,14 @@ def test_the_manuals_examples_run(api, operator, node, project, capsys):
     assert api.list("Job") == api.list("Schedule") == api.list("OnDemandRun") == []
 
 
+def test_a_backfill_that_the_operator_would_refuse_makes_no_run(api, project):
+    yearly = make(project, parameters=[{"name": "year", "type": "integer"}])
+    yearly.schedule("@daily")
+    with pytest.raises(hopsjobs.InvalidInput, match=r"spec\.parameters\.year: is required"):
+        yearly.backfill("2026-06-01", "2026-06-03")
+    assert api.list("OnDemandRun") == []
+
+
 def test_a_batch_job_runs_and_tells_of_itself(api, operator, node, project):
     batch = make(project, args=["own"])
     with pytest.warns(UserWarning, match="no executions"):

@@ -151,7 +151,7 @@ def test_a_graph_too_large_to_read_is_not_drawn():
     assert drawing_of([task(f"t{number}") for number in range(MAX_DRAWN + 1)]) is None
 
 
-def desired(state, instance=0, number=1, created=0, node="build/main", stopped=None, **status):
+def pod_row(state, instance=0, number=1, created=0, node="build/main", stopped=None, **status):
     metadata = {
         "name": f"{instance}-{number}",
         "namespace": "default",
@@ -177,18 +177,18 @@ def disrupted(second):
 @pytest.mark.parametrize(
     ("found", "state", "detail"),
     [
-        (desired(exited(0)), "FINISHED", ""),
-        (desired(exited(137, reason="OOMKilled")), "FAILED", "exit code 137, out of memory"),
-        (desired(exited(0), stopped="Drain"), "KILLED", "told to stop"),
-        (desired(exited(0), stopped="Timeout"), "FAILED", "timed out"),
-        (desired(exited(0), phase="Failed", reason="DeadlineExceeded"), "FAILED", "timed out"),
-        (desired(exited(128, reason="StartError")), "INITIALIZATION_FAILED", "could not start"),
-        (desired(exited(0), stopped="Sidecar"), "FINISHED", ""),
-        (desired(exited(0), conditions=disrupted(5)), "FRAMEWORK_FAILURE", "Preempted"),
-        (desired(exited(0), conditions=disrupted(50)), "FINISHED", ""),
-        (desired(None, phase="Failed", reason="Evicted"), "FRAMEWORK_FAILURE", "Evicted"),
-        (desired(exited(1), node="build-probe/main"), "FINISHED", "dirty"),
-        (desired({"waiting": {"reason": "ImagePullBackOff"}}), "SUBMITTED", "ImagePullBackOff"),
+        (pod_row(exited(0)), "FINISHED", ""),
+        (pod_row(exited(137, reason="OOMKilled")), "FAILED", "exit code 137, out of memory"),
+        (pod_row(exited(0), stopped="Drain"), "KILLED", "told to stop"),
+        (pod_row(exited(0), stopped="Timeout"), "FAILED", "timed out"),
+        (pod_row(exited(0), phase="Failed", reason="DeadlineExceeded"), "FAILED", "timed out"),
+        (pod_row(exited(128, reason="StartError")), "INITIALIZATION_FAILED", "could not start"),
+        (pod_row(exited(0), stopped="Sidecar"), "FINISHED", ""),
+        (pod_row(exited(0), conditions=disrupted(5)), "FRAMEWORK_FAILURE", "Preempted"),
+        (pod_row(exited(0), conditions=disrupted(50)), "FINISHED", ""),
+        (pod_row(None, phase="Failed", reason="Evicted"), "FRAMEWORK_FAILURE", "Evicted"),
+        (pod_row(exited(1), node="build-probe/main"), "FINISHED", "dirty"),
+        (pod_row({"waiting": {"reason": "ImagePullBackOff"}}), "SUBMITTED", "ImagePullBackOff"),
     ],
 )
 def test_an_attempt_shows_as_finished_only_if_it_ended_well_by_itself(found, state, detail):
@@ -197,19 +197,19 @@ def test_an_attempt_shows_as_finished_only_if_it_ended_well_by_itself(found, sta
 
 
 def test_the_sdk_counts_an_exit_after_the_deadline_as_a_failure():
-    assert desired(exited(0), phase="Failed", reason="DeadlineExceeded").attempt.failed
+    assert pod_row(exited(0), phase="Failed", reason="DeadlineExceeded").attempt.failed
 
 
 def test_the_timeline_has_a_lane_for_each_instance_and_opens_the_log_that_matters():
-    first, retry = desired(exited(1, 10, 20)), desired({"running": {"startedAt": at(60)}}, number=2, created=50)
-    other = desired(exited(0, 0, 40), instance=1)
+    first, retry = pod_row(exited(1, 10, 20)), pod_row({"running": {"startedAt": at(60)}}, number=2, created=50)
+    other = pod_row(exited(0, 0, 40), instance=1)
     timeline = timeline_of([other, retry, first], ["build/main"], parse_time(at(100)))
     places = [[(span.created, span.left, span.width) for span in lane] for lane in timeline.lanes]
     assert places == [[(0, 10, 10), (50, 60, 40)], [(0, 0, 40)]]
     assert [place for place, _ in timeline.ticks] == [0, 30, 60, 90]
 
     assert most_relevant([first, other, retry]) is retry
-    lost = desired(exited(1), instance=2)
+    lost = pod_row(exited(1), instance=2)
     assert most_relevant([first, other, retry, lost]) is lost
 
 

@@ -54,10 +54,12 @@ def rules(*checks: tuple[str, str]) -> ConfigDict:
 
 
 def at_most_one(*fields: str) -> str:
+    """A CEL expression that holds if at most one of the fields is set."""
     return f"{_count_set(fields)} <= 1"
 
 
 def exactly_one(*fields: str) -> str:
+    """A CEL expression that holds if exactly one of the fields is set."""
     return f"{_count_set(fields)} == 1"
 
 

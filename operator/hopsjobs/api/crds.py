@@ -30,6 +30,8 @@ _AGE = _column("Age", ".metadata.creationTimestamp", "date")
 
 @dataclass(frozen=True)
 class Kind:
+    """What a CustomResourceDefinition is generated from."""
+
     name: str
     short_name: str
     description: str
@@ -39,6 +41,7 @@ class Kind:
 
     @property
     def plural(self) -> str:
+        """The kind's name in URLs."""
         return f"{self.name.lower()}s"
 
 
@@ -99,29 +102,31 @@ KINDS = (
 
 
 def structural_schema(model: type[BaseModel]) -> Manifest:
+    """A model's JSON schema in the form that Kubernetes accepts: no references, unions or defaults."""
     schema = model.model_json_schema(by_alias=True)
     return _structural(schema, schema.get("$defs", {}))
 
 
-def _structural(node: Manifest, compiled_jobs: Manifest) -> Manifest:
+def _structural(node: Manifest, definitions: Manifest) -> Manifest:
     result: Manifest = {}
     if "$ref" in node:
-        result = _structural(compiled_jobs[node["$ref"].rpartition("/")[2]], compiled_jobs)
+        result = _structural(definitions[node["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in node:
         (only,) = (option for option in node["anyOf"] if option.get("type") != "null")
-        result = _structural(only, compiled_jobs)
+        result = _structural(only, definitions)
     for key, value in node.items():
         if key == "properties":
-            result[key] = {name: _structural(child, compiled_jobs) for name, child in value.items()}
+            result[key] = {name: _structural(child, definitions) for name, child in value.items()}
         elif key in ("items", "additionalProperties"):
             if isinstance(value, dict):
-                result[key] = _structural(value, compiled_jobs)
+                result[key] = _structural(value, definitions)
         elif key not in _NOT_IN_A_CRD:
             result[key] = value
     return result
 
 
 def definition(kind: Kind) -> Manifest:
+    """The CustomResourceDefinition of a kind."""
     status = structural_schema(kind.status) | {"default": {"observedGeneration": -1}}
     properties: dict[str, Any] = {
         "apiVersion": {"type": "string"},

@@ -17,10 +17,13 @@ _MAX_RANGES = 64
 
 @dataclass(frozen=True, slots=True)
 class IndexSet:
+    """An immutable set of non-negative integers, kept as the bits of one integer."""
+
     bits: int = 0
 
     @staticmethod
     def of(indexes: Iterable[int]) -> "IndexSet":
+        """The set of these indexes."""
         bits = 0
         for index in indexes:
             bits |= 1 << index
@@ -28,10 +31,12 @@ class IndexSet:
 
     @staticmethod
     def span(start: int, stop: int) -> "IndexSet":
+        """The indexes from `start` up to but not including `stop`."""
         return IndexSet(((1 << (stop - start)) - 1) << start if stop > start else 0)
 
     @staticmethod
     def parse(text: "str | IndexSet") -> "IndexSet":
+        """Read either form of the stored text."""
         if isinstance(text, IndexSet):
             return text
         if text.startswith(_PACKED):
@@ -49,6 +54,7 @@ class IndexSet:
         return ",".join(str(run.start) if len(run) == 1 else f"{run.start}-{run[-1]}" for run in self.ranges())
 
     def ranges(self) -> Iterator[range]:
+        """The members as ranges of consecutive indexes, in ascending order."""
         bits, position = self.bits, 0
         while bits:
             zeros = (bits & -bits).bit_length() - 1
@@ -59,9 +65,11 @@ class IndexSet:
             position += zeros + ones
 
     def plus(self, index: int) -> "IndexSet":
+        """A copy with this index added."""
         return IndexSet(self.bits | 1 << index)
 
     def minus(self, index: int) -> "IndexSet":
+        """A copy with this index removed."""
         return IndexSet(self.bits & ~(1 << index))
 
     def __iter__(self) -> Iterator[int]:

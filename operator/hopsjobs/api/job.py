@@ -25,6 +25,8 @@ JobType: TypeAlias = Literal["CONTAINER", "PYTHON", "NOTEBOOK", "SPARK", "PYSPAR
 
 
 class Parameter(Model):
+    """A typed value that a run may bring."""
+
     name: str = Field(max_length=63, pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")
     """The pod gets it as `HOPS_PARAM_<NAME>`, in capitals and with `_` for `-`."""
     type: ParameterType = "string"
@@ -36,6 +38,8 @@ class Parameter(Model):
 
 
 class Trigger(Model):
+    """Starts a run of this Job when a run of another Job ends."""
+
     job_name: ObjectName
     """The upstream Job."""
     when: Literal["Success", "Failure"] = "Success"
@@ -45,6 +49,8 @@ class Trigger(Model):
 
 
 class History(Model):
+    """How many ended runs to keep."""
+
     keep_finished: Seconds = 10
     """How many FINISHED runs to keep. The default is 10."""
     keep_failed: Seconds = 20
@@ -54,6 +60,8 @@ class History(Model):
 
 
 class App(Model):
+    """How a long-running app is reached."""
+
     port: int = Field(ge=1, le=65535)
     """The port that the app listens on, and its Service's."""
     readiness_path: str | None = None
@@ -63,6 +71,8 @@ class App(Model):
 
 
 class Workspace(Model):
+    """The volume that each run gets."""
+
     size: Scalar = "1Gi"
     """The claim's size. The default is 1Gi."""
     storage_class_name: str | None = None
@@ -74,6 +84,8 @@ class Workspace(Model):
 
 
 class Alert(Model):
+    """An alert to send to Alertmanager."""
+
     model_config = rules(("has(self.afterSeconds) ? self.status == 'long_running' : true", "only for long_running"))
 
     id: int | None = None
@@ -81,11 +93,11 @@ class Alert(Model):
     receiver: str = Field(min_length=1, max_length=253)
     """The `receiver` label, by which Alertmanager routes it."""
     status: AlertStatus
-    """What to tell of."""
+    """The event that sends the alert."""
     severity: Severity = "warning"
     """The `severity` label. The default is warning."""
     after_seconds: PositiveInt = 3600
-    """For long_running: how long is long. The default is 3600."""
+    """For long_running: how long a run may take before the alert is sent. The default is 3600."""
 
 
 class JobSpec(TaskFields):
@@ -125,7 +137,7 @@ class JobSpec(TaskFields):
     workspace: Workspace | None = None
     """A volume for each run, at `HOPS_WORKSPACE`, for files between tasks and for snapshots."""
     suspend_on_failure: bool = False
-    """Suspend a run that would fail, so that it can be mended and restarted."""
+    """Suspend a run that would fail, so that it can be fixed and restarted."""
     restart_on_change: bool = False
     """Restart active runs when this spec changes."""
     alerts: list[Alert] = Field(default_factory=list, max_length=50)
@@ -135,6 +147,8 @@ class JobSpec(TaskFields):
 
 
 class LastRun(StatusModel):
+    """The name and result of the run that ended last."""
+
     name: str
     state: str
     finished_at: Timestamp | None = None
@@ -144,7 +158,7 @@ class JobStatus(ObjectStatus):
     """What the operator knows of the Job."""
 
     id: str | None = None
-    """The stem of its topics' names."""
+    """The id that its topics' names start with."""
     type: JobType | None = None
     """The kind of work."""
     active_runs: int | None = None

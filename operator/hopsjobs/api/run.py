@@ -28,7 +28,7 @@ Pattern = Annotated[str, Field(max_length=1000)]
 
 
 class Origin(StrEnum):
-    """Who made a run. It stands in an annotation, which a run that a user applied lacks."""
+    """Who made a run. It is stored in an annotation; a run without that annotation was applied by a user."""
 
     APPLIED = "Applied"
     CLIENT = "Client"
@@ -40,6 +40,8 @@ class Origin(StrEnum):
 
 
 class RunEnvVar(Model):
+    """An environment variable for the run's pods."""
+
     name: str = Field(min_length=1, max_length=253)
     """The variable's name."""
     value: str = Field(default="", max_length=131_000)
@@ -47,11 +49,15 @@ class RunEnvVar(Model):
 
 
 class PayloadSource(Model):
+    """Where to read the payload from."""
+
     config_map: KeyRef
     """A ConfigMap key that holds a JSON array of objects."""
 
 
 class Range(Model):
+    """The values of one parameter, each of which gets a child run."""
+
     name: str = Field(max_length=63)
     """One of the Job's parameters."""
     start: Scalar
@@ -63,10 +69,12 @@ class Range(Model):
 
 
 class Backfill(Model):
+    """Which of a Schedule's intervals to run."""
+
     schedule_name: ObjectName
     """The Schedule whose intervals to run."""
     reprocess: Literal["Missing", "All"] = "Missing"
-    """Missing, the default, is every interval that the Schedule's coverage does not vouch for."""
+    """Missing, the default, is every interval that the Schedule's coverage does not record as succeeded."""
 
 
 class RunInputs(Model):
@@ -75,7 +83,7 @@ class RunInputs(Model):
     args: list[Annotated[str, Field(max_length=131_000)]] = Field(default_factory=list, max_length=1000)
     """Appended to the task's `args`, byte for byte."""
     env: list[RunEnvVar] = Field(default_factory=list, max_length=500)
-    """Variables that beat the Job's and the `HOPS_*` ones."""
+    """Variables that override the Job's and the `HOPS_*` ones."""
     parameters: Schemaless = Field(default_factory=dict)
     """Values for the Job's parameters, by name."""
     payload: list[Schemaless] | None = None
@@ -164,4 +172,5 @@ class RunSpec(RunInputs):
 
     @property
     def is_parent(self) -> bool:
+        """Whether the spec asks for child runs instead of pods."""
         return bool(self.ranges or self.backfill)

@@ -51,13 +51,13 @@ class ScheduleSpec(Model):
     catchup: bool = False
     """Run all missed fires, oldest first, and not only the latest."""
     max_catchup_runs: Seconds | None = None
-    """With `catchup`, keep only the newest so many missed fires. The latest always runs."""
+    """With `catchup`, run at most this many missed fires, the most recent ones. The latest always runs."""
     skip_to_date: TimeText | None = None
     """Skip the intervals that lie wholly before this time."""
     merge_missed: bool = False
     """Without `catchup`, stretch the latest run's interval back over the missed ones."""
     max_active_runs: PositiveInt = 1
-    """A cap on the Job's active runs, other Schedules' runs, ranges and backfills aside. The default is 1."""
+    """A cap on the Job's active runs, not counting other Schedules' runs, ranges and backfills. The default is 1."""
     when_busy: Literal["Wait", "Skip", "Replace"] = "Wait"
     """What a due fire does at that cap. The default is Wait; Replace cancels the oldest of its own runs."""
     starting_deadline_seconds: Seconds | None = None
@@ -84,6 +84,8 @@ class Period(StatusModel):
 
 
 class Gap(Period):
+    """Consecutive intervals that did not succeed, all for the same reason."""
+
     reason: GapReason
     """Skipped: no run was made. Failed: its run failed or was cancelled. Unknown: there is no record of a result."""
 
@@ -102,7 +104,7 @@ class Coverage(StatusModel):
 
 
 class Cursor(StatusModel):
-    """How far the Schedule has come, and by which expression."""
+    """The last fire that the Schedule has handled, and the expression that was in force then."""
 
     cron: str = ""
     """Empty until the Schedule has been ready."""
@@ -115,7 +117,7 @@ class Cursor(StatusModel):
 
 
 class ScheduleStatus(ObjectStatus):
-    """Where the Schedule stands."""
+    """The Schedule's next fire, backlog and coverage."""
 
     description: str = ""
     """The cron expression in words."""

@@ -9,6 +9,8 @@ from hopsjobs.api.task import Resources
 
 
 class Tier(Resources):
+    """A named set of requests and limits."""
+
     next: str | None = None
     """The tier that `escalateTier` moves to."""
 
@@ -28,6 +30,8 @@ BUILT_IN_TIERS = {
 
 
 class LeaseSettings(Model):
+    """The Lease with which the operator's replicas elect a leader."""
+
     name: str = "hopsjobs"
     namespace: str | None = None
     """The default is the pod's, or the kubeconfig context's."""
@@ -35,6 +39,8 @@ class LeaseSettings(Model):
 
 
 class Settings(Model):
+    """The whole configuration file."""
+
     namespaces: list[str] = Field(default_factory=list)
     """Names or globs. Empty is all."""
     tiers: dict[str, Tier] = Field(default_factory=lambda: dict(BUILT_IN_TIERS))
@@ -44,11 +50,11 @@ class Settings(Model):
     port: int = Field(default=8080, ge=0, le=65535)
     lease: LeaseSettings = LeaseSettings()
     service_account: str = ""
-    """The operator's own, in the Lease's namespace. Jobs there that name it are refused."""
+    """The operator's own service account, in the Lease's namespace. Jobs there that name it are refused."""
 
     @field_validator("tiers")
     @classmethod
-    def _over_built_in(cls, tiers: dict[str, Tier]) -> dict[str, Tier]:
+    def _add_built_in_tiers(cls, tiers: dict[str, Tier]) -> dict[str, Tier]:
         given = {name.lower() for name in tiers}
         return {name: tier for name, tier in BUILT_IN_TIERS.items() if name.lower() not in given} | tiers
 
@@ -62,4 +68,5 @@ class Settings(Model):
         return [] if any(mark in name for name in self.namespaces for mark in "*?[") else self.namespaces
 
     def serves(self, namespace: str) -> bool:
+        """Whether the operator handles objects in this namespace."""
         return not self.namespaces or any(fnmatchcase(namespace, pattern) for pattern in self.namespaces)

@@ -1,4 +1,4 @@
-"""What the status of all three kinds shares: conditions as Flux reads them, and the outbox."""
+"""What the status of all three kinds shares: conditions as Flux reads them, and unsent alerts."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -15,6 +15,8 @@ MAX_MESSAGE = 3000
 
 
 class Condition(StatusModel):
+    """A standard Kubernetes condition."""
+
     type: str
     status: Literal["True", "False"]
     reason: str
@@ -38,11 +40,14 @@ class Notice(StatusModel):
 
 
 class ObjectStatus(StatusModel):
+    """The fields that the status of every kind has."""
+
     observed_generation: int = -1
     """The generation of the spec that this status is about."""
     conditions: list[Condition] = Field(default_factory=list)
 
     def condition(self, kind: str) -> Condition | None:
+        """The condition of this type, if there is one."""
         return next((condition for condition in self.conditions if condition.type == kind), None)
 
 

@@ -1,6 +1,6 @@
 """The task fields: what to run, on what, and what to do when it fails.
 
-None has a schema default, because an unset field is inherited.
+No field has a schema default, because an unset field is inherited.
 """
 
 from typing import Annotated, Literal, TypeAlias
@@ -31,6 +31,8 @@ ONE_KIND_OF_WORK = (at_most_one(*WORK_FIELDS), f"set at most one of {', '.join(W
 
 
 class KeyRef(Model):
+    """A key of a ConfigMap or a Secret."""
+
     name: ObjectName
     """The object's name, in this namespace."""
     key: str = Field(min_length=1, max_length=253)
@@ -38,6 +40,8 @@ class KeyRef(Model):
 
 
 class ValueSource(Model):
+    """A value that is read from a Secret or a ConfigMap."""
+
     model_config = rules((exactly_one("secretKeyRef", "configMapKeyRef"), "set secretKeyRef or configMapKeyRef"))
 
     secret_key_ref: KeyRef | None = None
@@ -47,6 +51,8 @@ class ValueSource(Model):
 
 
 class EnvVar(Model):
+    """An environment variable, as in a container."""
+
     name: str = Field(min_length=1)
     """The variable's name."""
     value: str | None = None
@@ -56,6 +62,8 @@ class EnvVar(Model):
 
 
 class Resources(Model):
+    """Requests and limits, as in a container."""
+
     requests: dict[str, Scalar] = Field(default_factory=dict)
     """Quantities to request, such as `cpu: 500m`."""
     limits: dict[str, Scalar] = Field(default_factory=dict)
@@ -63,6 +71,8 @@ class Resources(Model):
 
 
 class PythonWork(Model):
+    """Python code to run: a script, a module or an entry point."""
+
     model_config = rules(
         (exactly_one("script", "configMap", "module", "__package__"), "set one of script, configMap, module, package"),
         ("has(self.__package__) == has(self.entryPoint)", "package and entryPoint go together"),
@@ -89,6 +99,8 @@ class PythonWork(Model):
 
 
 class NotebookWork(Model):
+    """A Jupyter notebook to execute."""
+
     model_config = rules((exactly_one("configMap", "path"), "set configMap or path"))
 
     config_map: KeyRef | None = None
@@ -100,6 +112,8 @@ class NotebookWork(Model):
 
 
 class SparkWork(Model):
+    """A Spark application to submit."""
+
     model_config = rules(
         (
             exactly_one("script", "configMap", "pythonFile", "jar", "submitArgs"),
@@ -130,10 +144,13 @@ class SparkWork(Model):
 
     @property
     def is_python(self) -> bool:
+        """Whether the application is a PySpark program."""
         return self.jar is None and self.submit_args is None
 
 
 class RunJobWork(Model):
+    """Another Job to run as a child run."""
+
     job_name: ObjectName
     """The Job to run, with this run's interval."""
     parameters: Schemaless = Field(default_factory=dict)
@@ -141,6 +158,8 @@ class RunJobWork(Model):
 
 
 class EmailNotifications(Model):
+    """The addresses to notify, by event."""
+
     on_start: list[Address] = Field(default_factory=list, max_length=50)
     """Who is told of the start."""
     on_success: list[Address] = Field(default_factory=list, max_length=50)
@@ -150,22 +169,28 @@ class EmailNotifications(Model):
 
 
 class ComputeFields(Model):
+    """The fields that say where a task runs. A Job, a compute and a task may each set them."""
+
     image: str | None = Field(default=None, min_length=1)
     """The container image. Python work defaults to the operator's Python image."""
     tier: str | None = None
     """A named set of requests and limits: Low (default), Medium, High, one that the chart adds, or None."""
     resources: Resources | None = None
-    """Overrides the tier key by key. The tier's other bound gives way if they would cross."""
+    """Overrides the tier key by key. The tier's limit or request is adjusted so that request <= limit."""
     pod_template: Schemaless | None = None
     """`{metadata, spec}` laid over the built pod. Containers merge by name; the task's is `main`."""
 
 
 class Compute(ComputeFields):
+    """A named image, size and pod template that tasks can share."""
+
     name: TaskKey
     """What tasks call it."""
 
 
 class TaskFields(ComputeFields):
+    """The fields that a task inherits from its Job unless it sets them."""
+
     command: list[str] | None = None
     """As in a container. The default is the image's."""
     args: list[str] | None = None
@@ -201,7 +226,7 @@ class TaskFields(ComputeFields):
     no_retry_exit_codes: list[int] | None = None
     """Exit codes that are never retried."""
     max_disruptions: Seconds | None = None
-    """Extra attempts after eviction, preemption or a lost node, before `maxRetries` is touched."""
+    """Extra attempts after eviction, preemption or a lost node, which do not count against `maxRetries`."""
     escalate_tier: bool | None = None
     """Whether a retry after an out-of-memory kill takes the tier's `next`."""
     phases: list[Phase] | None = Field(default=None, min_length=1, max_length=6)
@@ -209,10 +234,12 @@ class TaskFields(ComputeFields):
     up_to_date_if: list[str] | None = Field(default=None, min_length=1)
     """A command, run first in a pod of its own. Exit 0 skips the task in this phase."""
     email_notifications: EmailNotifications | None = None
-    """Addresses to tell, through Alertmanager. At the Job's top level it is about the whole run."""
+    """Addresses to notify, through Alertmanager. At the Job's top level it is about the whole run."""
 
 
 class Task(TaskFields):
+    """One step of a pipeline."""
+
     model_config = rules(ONE_KIND_OF_WORK)
 
     key: TaskKey

@@ -20,4 +20,5 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def yaml_text(data: Any) -> str:
+    """The data as YAML, with its keys in their given order."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)

@@ -28,13 +28,14 @@ _loops: list[Any] = []
 
 
 def call_function(function: Callable[..., Any], inputs: dict[str, Any]) -> None:
+    """Call the function for each record, or once without a payload, and write the output."""
     payload_file = os.environ.get("HOPS_PAYLOAD_FILE")
     if payload_file:
         with open(payload_file, "rb") as file:
             records = json.load(file)
         output = _call_for_each(function, records, inputs)
     else:
-        result = _settled(function(**inputs))
+        result = _run_to_end(function(**inputs))
         output = None if result is None else _encoded(result)
     if output is not None:
         with open(os.environ["HOPS_OUTPUT_FILE"], "wb") as written:
@@ -47,7 +48,7 @@ def _call_for_each(function: Callable[..., Any], records: list[Any], inputs: dic
     for index, record in enumerate(records, int(os.environ.get("HOPS_FIRST_RECORD", "0"))):
         try:
             result = function(record, **inputs)
-            if result is None or (result := _settled(result)) is None:
+            if result is None or (result := _run_to_end(result)) is None:
                 continue
             part = _encoded(result)[1:-1] if isinstance(result, (list, tuple)) else _encoded(result)
             parts.append(part)
@@ -61,8 +62,8 @@ def _call_for_each(function: Callable[..., Any], records: list[Any], inputs: dic
     return b"[" + b",".join(filter(None, parts)) + b"]" if parts else None
 
 
-def _settled(result: Any) -> Any:
-    """A generator or a coroutine has done nothing yet."""
+def _run_to_end(result: Any) -> Any:
+    """Run a generator or a coroutine, which has done nothing yet."""
     if isinstance(result, GeneratorType):
         return list(result)
     if isinstance(result, CoroutineType):

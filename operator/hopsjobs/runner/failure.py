@@ -1,4 +1,4 @@
-"""Failures, told in the log and in the termination message, from which the run's message is made."""
+"""Failures, reported in the log and in the termination message, from which the run's message is made."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ class RecordError(Exception):
 
 
 def write_message(text: str) -> None:
+    """Write the container's termination message."""
     with open(MESSAGE_FILE, "wb") as file:
         file.write(text.encode(errors="replace"))
 
 
-def tell(headline: str, details: str = "") -> None:
-    """The message keeps the start of the headline and the end of the details."""
+def report_failure(headline: str, details: str = "") -> None:
+    """Log a failure and write it as the termination message, shortened to fit."""
     print(details.rstrip(), headline, sep="\n" if details else "", file=sys.stderr)
     headline = headline.encode(errors="replace")[:_HEADLINE_LIMIT].decode(errors="ignore")
     room = MESSAGE_LIMIT - _HEADLINE_LIMIT - 1
@@ -32,18 +33,20 @@ def tell(headline: str, details: str = "") -> None:
 
 
 def explain(error: Exception) -> int:
-    """Tell of an error, and return the exit code."""
+    """Report an error, and return the exit code."""
     import traceback
 
     if isinstance(error, SetupError):
-        tell(SETUP_FAILED + error.args[0], *error.args[1:])
+        report_failure(SETUP_FAILED + error.args[0], *error.args[1:])
         return 1
     where, cause = (f"record {error}: ", error.__cause__) if isinstance(error, RecordError) else ("", error)
     assert cause
     frames = cause.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith((ARCHIVE, "<frozen ")):
         frames = frames.tb_next
-    tell(f"{where}{type(cause).__name__}: {cause}", "".join(traceback.format_exception(type(cause), cause, frames)))
+    report_failure(
+        f"{where}{type(cause).__name__}: {cause}", "".join(traceback.format_exception(type(cause), cause, frames))
+    )
     code = cause.code if isinstance(cause, SystemExit) else 1
     # An exit in the middle of a slice is no success, since records are left over.
     return code if isinstance(code, int) and code % 256 else 1

@@ -23,7 +23,7 @@ _LINES_KEPT = 8
 
 
 def install(requirements: list[str]) -> str:
-    """Returns the environment's Python, which is now first on the PATH."""
+    """Install the requirements. Returns the environment's Python, which is now first on the PATH."""
     root = os.path.join(SCRATCH, layout.ENVIRONMENT)
     _create_environment(root)
     python = os.path.join(root, "bin", "python")

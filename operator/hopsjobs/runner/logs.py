@@ -12,6 +12,7 @@ from types import ModuleType
 
 
 def show_info_logs() -> None:
+    """Set the log level to INFO, now or when `logging` is imported."""
     if "logging" in sys.modules:
         _set_up(sys.modules["logging"])
     else:

@@ -10,13 +10,14 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
-from .failure import SetupError, tell
+from .failure import SetupError, report_failure
 from .places import SCRATCH
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def run_notebook(path: str, inputs: dict[str, Any]) -> None:
+    """Execute a notebook with papermill."""
     # These exist in the pod only.
     papermill, nbformat = import_module("papermill"), import_module("nbformat")
     try:
@@ -36,7 +37,9 @@ def run_notebook(path: str, inputs: dict[str, Any]) -> None:
             request_save_on_cell_execute=False,
         )
     except papermill.PapermillExecutionError as error:
-        tell(f"cell {error.exec_count}: {error.ename}: {error.evalue}", _COLOURS.sub("", "\n".join(error.traceback)))
+        report_failure(
+            f"cell {error.exec_count}: {error.ename}: {error.evalue}", _COLOURS.sub("", "\n".join(error.traceback))
+        )
         sys.exit(1)
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def run_program(plan: dict[str, Any]) -> None:
+    """Run the script, module or entry point that the plan names."""
     show_info_logs()
     inputs = plan["inputs"]
     for position, name in enumerate(plan["inputsFrom"]):

@@ -28,6 +28,7 @@ _told_to_stop = threading.Event()
 
 
 def save(state: Any) -> None:
+    """Save this instance's state atomically."""
     text = json.dumps(state)
     folder = _current_generation()
     folder.mkdir(parents=True, exist_ok=True)

@@ -11,27 +11,28 @@ import signal
 import sys
 
 from . import work
-from .failure import tell, write_message
+from .failure import report_failure, write_message
 from .places import ARCHIVE, SCRATCH
 from .report import MESSAGE_LIMIT, OUTPUT_LIMIT, OUTPUT_MARK, receipt
 
-_PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+_FORWARDED = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
 
 def main() -> None:
+    """Fork the work, wait for it, and publish its output."""
     _prepare_environment()
     # One pipe keeps the lines in order, and keeps a late error line out of the middle of a long output line.
     os.dup2(1, 2)
-    signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
     child = os.fork()
     if child:
-        for number in _PASSED_ON:
-            signal.signal(number, lambda received, _: _pass_on(child, received))
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _PASSED_ON)
+        for number in _FORWARDED:
+            signal.signal(number, lambda received, _: _forward(child, received))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _FORWARDED)
     if not child:
         work.main(install=True)
         return
-    code = _wait_for(child) or _hand_over_output()
+    code = _wait_for(child) or _publish_output()
     sys.stdout.flush()
     # At once: the kubelet rotates the logs of running containers only.
     os._exit(code)
@@ -49,7 +50,7 @@ def _prepare_environment() -> None:
             os.makedirs(environment[name], exist_ok=True)
 
 
-def _pass_on(child: int, number: int) -> None:
+def _forward(child: int, number: int) -> None:
     try:  # noqa: SIM105 (contextlib is slow to import)
         os.kill(child, number)
     except ProcessLookupError:
@@ -64,13 +65,15 @@ def _wait_for(child: int) -> int:
             return code if code >= 0 else 128 - code
 
 
-def _hand_over_output() -> int:
+def _publish_output() -> int:
     path = os.environ["HOPS_OUTPUT_FILE"]
     if not os.path.exists(path):
         return 0
     size = os.path.getsize(path)
     if size > OUTPUT_LIMIT:
-        tell(f"the output is {size} bytes, over the limit of 1 MiB; write large results to a workspace or a store")
+        report_failure(
+            f"the output is {size} bytes, over the limit of 1 MiB; write large results to a workspace or a store"
+        )
         return 1
     with open(path, "rb") as file:
         # In JSON a tab is legal wherever a line break is, and nowhere else.
@@ -78,7 +81,7 @@ def _hand_over_output() -> int:
     try:
         text = output.decode()
     except UnicodeDecodeError as error:
-        tell(f"the output is not UTF-8: {error}")
+        report_failure(f"the output is not UTF-8: {error}")
         return 1
     if len(output) <= MESSAGE_LIMIT:
         write_message(text)

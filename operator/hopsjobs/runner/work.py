@@ -24,6 +24,7 @@ _STREAMLIT_DEFAULTS = {
 
 
 def main(*, install: bool) -> None:
+    """Run the plan. `install` is false once the libraries are installed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     # The archive goes last, as on PYTHONPATH, and the working folder first, as under `python -m`.
@@ -49,7 +50,7 @@ def _install(plan: dict[str, Any]) -> None:
         from .libraries import install
 
         python = install(requirements)
-        _become([python, "-c", f"from {__name__} import main; main(install=False)", *sys.argv[1:]])
+        _exec([python, "-c", f"from {__name__} import main; main(install=False)", *sys.argv[1:]])
 
 
 def _missing(*packages: str) -> list[str]:
@@ -71,12 +72,12 @@ def _start(plan: dict[str, Any]) -> None:
         port = {"STREAMLIT_SERVER_PORT": os.environ.get("HOPS_APP_PORT", "8501")}
         for name, value in (_STREAMLIT_DEFAULTS | port).items():
             os.environ.setdefault(name, value)
-        _become([sys.executable, "-m", "streamlit", "run", SCRIPT, "--", *sys.argv[1:]])
+        _exec([sys.executable, "-m", "streamlit", "run", SCRIPT, "--", *sys.argv[1:]])
     else:
-        _become(sys.argv[1:])
+        _exec(sys.argv[1:])
 
 
-def _become(command: list[str]) -> NoReturn:
+def _exec(command: list[str]) -> NoReturn:
     sys.stdout.flush()
     # Python ignores this signal, and a program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -26,6 +26,8 @@ _STRICT = {"fieldValidation": "Strict"}
 
 
 class Event(NamedTuple):
+    """One change that a watch reports."""
+
     type: str
     """ADDED, MODIFIED, DELETED or BOOKMARK."""
     object: Manifest
@@ -33,16 +35,18 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True)
 class Client:
-    """`labels` and `fields` are selectors, written as for kubectl."""
+    """Reads and writes objects as dictionaries. `labels` and `fields` are selectors, written as for kubectl."""
 
     connection: Connection
     namespace: str | None
     """None is all namespaces, for lists and watches."""
 
     def get(self, resource: Resource, name: str) -> Manifest:
+        """Read one object. Raises NotFound."""
         return self._on_object("GET", resource, name)
 
     def find(self, resource: Resource, name: str) -> Manifest | None:
+        """Read one object, or return None if it does not exist."""
         try:
             return self.get(resource, name)
         except NotFound:
@@ -61,12 +65,13 @@ class Client:
             asked = {**asked, "continue": page["metadata"]["continue"]}
 
     def items(self, resource: Resource, labels: str = "", fields: str = "", *, media: str = JSON) -> list[Manifest]:
+        """List all matching objects, over all pages."""
         return [item for page in self.pages(resource, labels, fields, media=media) for item in page["items"] or ()]
 
     def watch(
         self, resource: Resource, version: str, labels: str = "", fields: str = "", *, seconds: int = 30
     ) -> Iterator[Event]:
-        """The changes after a list's resourceVersion, for so many seconds. Raises status 410 if it is too old."""
+        """The changes after a list's resourceVersion, for `seconds`. Raises status 410 if it is too old."""
         query: Query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -84,9 +89,9 @@ class Client:
     def follow(
         self, resource: Resource, labels: str = "", fields: str = "", *, seconds: int = 30
     ) -> Iterator[dict[str, Manifest]]:
-        """All that match, by UID: at once, after each change, and at least every so many seconds.
+        """Yield all matching objects by UID: at once, after each change, and at least every `seconds`.
 
-        It outlasts a restart of the API server. The one dictionary is changed in place.
+        It survives a restart of the API server. The dictionary that it yields is changed in place.
         """
         present: dict[str, Manifest] = {}
         version, answered = "", time.monotonic()
@@ -106,13 +111,14 @@ class Client:
                         present[changed["metadata"]["uid"]] = changed
                     yield present
             except RestAPIError as error:
-                passing = error.status in (410, 429) or error.status >= 500
-                if not passing or time.monotonic() - answered > _OUTAGE_SECONDS + seconds:
+                transient = error.status in (410, 429) or error.status >= 500
+                if not transient or time.monotonic() - answered > _OUTAGE_SECONDS + seconds:
                     raise
                 version = ""
                 time.sleep(0 if error.status == 410 else 1)
 
     def create(self, resource: Resource, manifest: Manifest) -> Manifest:
+        """Create an object. Raises Conflict if its name is taken."""
         created: Manifest = self.connection.request("POST", self._path(resource), _STRICT, manifest)
         return created
 
@@ -132,7 +138,7 @@ class Client:
         raise Conflict(f"{resource.noun} {name!r} keeps changing; try again")
 
     def delete(self, resource: Resource, name: str, uid: str | None = None) -> bool:
-        """Whether it was there. With a UID, a namesake raises Conflict."""
+        """Delete an object, and return whether it existed. Raises Conflict if its UID is not `uid`."""
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
         try:
             self._on_object("DELETE", resource, name, None, options)
@@ -143,7 +149,7 @@ class Client:
     def logs(
         self, pod: str, container: str = "main", *, follow: bool = False, tail: int | None = None
     ) -> Iterator[str]:
-        """Lines with their ends. A container that has not started raises status 400."""
+        """A container's log lines, with their line ends. A container that has not started raises status 400."""
         query: Query = {"container": container, "follow": str(follow).lower(), "tailLines": tail}
         path = f"{self._path(PODS, pod)}/log"
         lines = self.connection.lines(path, query, None) if follow else self.connection.lines(path, query)

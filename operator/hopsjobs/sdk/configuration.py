@@ -35,6 +35,7 @@ _DEFAULTS: dict[str, Manifest] = {
 
 
 def default_config(job_type: str) -> Manifest:
+    """A new configuration for a type of Job."""
     name = job_type.upper().replace("DOCKER", "CONTAINER")
     if name not in _DEFAULTS:
         raise InvalidInput("type", f"unknown type {job_type!r}; the types are {', '.join(_DEFAULTS)}")
@@ -42,25 +43,27 @@ def default_config(job_type: str) -> Manifest:
 
 
 def read_spec(spec: Manifest) -> JobSpec:
-    """Fields of a newer release are passed over; the API server refuses those that it does not know either."""
+    """Parse a stored Job's spec, ignoring the fields of a newer release."""
     return parse_model(JobSpec, spec, extra="ignore")
 
 
 def type_of(job: Manifest) -> JobType:
+    """A stored Job's type, such as PYTHON."""
     return CompiledJob(read_spec(job["spec"]), {}, ()).type
 
 
 def config_of(job: Manifest) -> Manifest:
+    """A stored Job's configuration, as a copy that may be edited."""
     path = _app_path(job)
     return {"type": type_of(job), **({"appPath": path} if path else {}), **deepcopy(job["spec"])}
 
 
 def store_config(client: Client, given: str, config: Manifest, read: Manifest | None) -> Manifest:
-    """Stores an edit of the Job as it was `read`; without that, makes the Job or replaces all but its alerts."""
+    """Store an edit of the Job as it was `read`. Without `read`, create the Job or replace all but its alerts."""
     name = object_name(given)
     spec = {key: deepcopy(value) for key, value in config.items() if key not in ("type", "appPath")}
     path, notebook = config.get("appPath"), None
-    # Identity tells a path that was assigned from the one that was read, which may name a file on another machine.
+    # Upload only a path that the user assigned, hence `is`. The stored path may name a file on another machine.
     if path and not (read and path is _app_path(read)):
         notebook = attach(spec, str(path), name, config.get("type"))
     if not path and any(spec.get(work) == {} for work in ("python", "notebook", "spark")):

@@ -1,4 +1,4 @@
-"""What the SDK raises, besides InvalidInput. Each message is one line: the cause, then the way out."""
+"""What the SDK raises, besides InvalidInput. Each message is one line: the cause, then what to do."""
 
 from typing import Any
 
@@ -23,6 +23,8 @@ class ClusterUnavailable(RestAPIError):
 
 
 class NotFound(RestAPIError):
+    """The object does not exist."""
+
     def __init__(self, message: str) -> None:
         super().__init__(404, message)
 

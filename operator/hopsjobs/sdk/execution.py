@@ -32,6 +32,8 @@ from hopsjobs.sdk.waiting import observed, run_versions
 
 
 class Execution:
+    """One run of a Job: wait for it, control it, and read its logs and output."""
+
     def __init__(self, client: Client, manifest: Manifest) -> None:
         self.client = Client(client.connection, manifest["metadata"]["namespace"])
         self.manifest = manifest
@@ -44,19 +46,22 @@ class Execution:
 
     @property
     def spec(self) -> RunSpec:
+        """What the run was asked to do."""
         return RunSpec.model_validate(self.manifest["spec"], extra="ignore")
 
     @property
     def status(self) -> RunStatus:
+        """The whole status, with each task's progress."""
         return RunStatus.model_validate(self.manifest.get("status", {}))
 
     @property
     def state(self) -> str:
-        """NEW until the operator has seen it."""
+        """The state, such as RUNNING. It is NEW until the operator has seen the run."""
         return str(self.manifest.get("status", {}).get("state", "NEW"))
 
     @property
     def ended(self) -> bool:
+        """Whether the state is final."""
         return self.state in ENDED_STATES
 
     @property
@@ -66,28 +71,33 @@ class Execution:
 
     @property
     def success(self) -> bool | None:
-        """None until it has ended."""
+        """Whether it ended FINISHED, or None until it has ended."""
         return self.state == State.FINISHED if self.ended else None
 
     @property
     def message(self) -> str:
+        """Why it is in its state. After a failure: the exit code and the last log lines."""
         return str(self.manifest.get("status", {}).get("message", ""))
 
     @property
     def app_url(self) -> str | None:
+        """Where an app can be reached."""
         return self.status.app_url
 
     @property
     def submission_time(self) -> datetime:
+        """When the run was created."""
         return parse_time(self.manifest["metadata"]["creationTimestamp"])
 
     @property
     def duration(self) -> timedelta | None:
+        """The time from its start to its end, or None until it has both."""
         status = self.status
         return status.finished_at - status.started_at if status.finished_at and status.started_at else None
 
     def refresh(self) -> Self:
-        self.manifest = self._same(self.client.get(RUNS, self.name))
+        """Reads the run again. Raises NotFound if it was deleted."""
+        self.manifest = self._require_same_uid(self.client.get(RUNS, self.name))
         return self
 
     def wait_until(
@@ -103,7 +113,7 @@ class Execution:
         return self
 
     def await_termination(self, timeout: float | None = None) -> Self:
-        """Raises JobExecutionException unless it ends FINISHED, and also if it is suspended by a failure."""
+        """Waits for the end. Raises JobExecutionException unless it ends FINISHED, or if a failure suspends it."""
         self.wait_until(Execution.is_stalled, timeout)
         if not self.success:
             raise JobExecutionException(self)
@@ -118,28 +128,29 @@ class Execution:
         if not self.refresh().ended:
             if snapshot and "workspace" not in self._job_spec():
                 raise Conflict(f"run {self.name} has no workspace to keep, and goes on; stop it without a snapshot")
-            self._steer(cancel=True, **({"saveSnapshot": snapshot} if snapshot else {}))
+            self._patch_spec(cancel=True, **({"saveSnapshot": snapshot} if snapshot else {}))
         return self.wait_until(lambda _: False) if wait and not self.ended else self
 
     def suspend(self, *, wait: bool = True) -> Self:
-        self._require_active("suspend")._steer(suspend=True)
+        """Stops its pods gracefully and keeps its progress, until `resume`."""
+        self._require_active("suspend")._patch_spec(suspend=True)
         return self.wait_until(lambda run: run.state == State.SUSPENDED) if wait else self
 
     def resume(self, *, wait: bool = True) -> Self:
-        """Also resumes a run that `suspendOnFailure` holds, with today's Job."""
+        """Continues a suspended run. One that `suspendOnFailure` holds restarts with the current Job."""
         notes = self._require_active("resume").manifest["metadata"].get("annotations", {})
         if notes.get(names.SIGNAL_ANNOTATION) == "Pause":
             raise Conflict(f"run {self.name} is suspended with its parent; resume {notes[names.PARENT_ANNOTATION]}")
         if self.is_stalled():
             return self.restart(wait=wait)
-        self._steer(suspend=None)
+        self._patch_spec(suspend=None)
         return self.wait_until(lambda run: run.state != State.SUSPENDED or run.is_stalled()) if wait else self
 
     def restart(self, *, wait: bool = True) -> Self:
         """Stops the unfinished instances and starts them again, with today's Job."""
         self._require_active("restart")
         done = self.status.restart_generation
-        self._steer(restartGeneration=self.spec.restart_generation + 1, suspend=None)
+        self._patch_spec(restartGeneration=self.spec.restart_generation + 1, suspend=None)
         return self.wait_until(lambda run: run.status.restart_generation > done) if wait else self
 
     def repair(self, await_termination: bool = True, *, name: str | None = None) -> "Execution":
@@ -183,10 +194,10 @@ class Execution:
     def output(self) -> list[Any] | None:
         """The records that its last tasks gave, or None if they gave none."""
         status = self.status
-        holders = run_output_names(self.name, self.id, self.graph(), status) if self.tasks() else []
-        texts = [self.client.get(CONFIG_MAPS, holder)["data"][names.DATA_KEY] for holder in holders]
+        config_maps = run_output_names(self.name, self.id, self.graph(), status) if self.tasks() else []
+        texts = [self.client.get(CONFIG_MAPS, name)["data"][names.DATA_KEY] for name in config_maps]
         records = [record for text in texts for record in output_records(text)]
-        return list(json.loads(join_records(records))) if holders else None
+        return list(json.loads(join_records(records))) if config_maps else None
 
     def logs(self) -> Iterator[str]:
         """The lines of all its pods. With several pods, each line starts with its task, instance and attempt."""
@@ -219,18 +230,18 @@ class Execution:
             raise Conflict(f"cannot {verb} run {self.name}: it has ended {self.state}; make a new run")
         return self
 
-    def _steer(self, **fields: object) -> None:
+    def _patch_spec(self, **fields: object) -> None:
         # The UID cannot change, so naming it keeps the patch off a later run of the same name.
         self.manifest = self.client.patch(RUNS, self.name, {"metadata": {"uid": self.id}, "spec": fields})
 
-    def _same(self, manifest: Manifest) -> Manifest:
+    def _require_same_uid(self, manifest: Manifest) -> Manifest:
         if manifest["metadata"]["uid"] != self.id:
             raise NotFound(f"run {self.name} was deleted, and another has its name")
         return manifest
 
 
 def by_submission(client: Client, runs: Iterable[Manifest]) -> list[Execution]:
-    """Oldest first. Creation times are whole seconds, so within one the last to change counts as the newest."""
+    """The runs, oldest first. Among runs created in the same second, the last to change counts as the newest."""
 
     def submitted(run: Manifest) -> tuple[str, int, str]:
         version = run["metadata"]["resourceVersion"]

@@ -27,6 +27,8 @@ DEFAULT_DASHBOARD_URL = "http://127.0.0.1:8080"
 
 
 class Job:
+    """A stored Job: run it, schedule it, and edit its configuration and alerts."""
+
     def __init__(self, client: Client, manifest: Manifest, dashboard_url: str = DEFAULT_DASHBOARD_URL) -> None:
         self.client = Client(client.connection, manifest["metadata"]["namespace"])
         self.name = given_name(manifest)
@@ -45,15 +47,17 @@ class Job:
 
     @property
     def id(self) -> str:
-        """The stem of its topics' names."""
+        """The id that its topics' names start with."""
         return names.job_id(self.manifest["metadata"]["uid"])
 
     @property
     def creation_time(self) -> datetime:
+        """When the Job was created."""
         return parse_time(self.manifest["metadata"]["creationTimestamp"])
 
     @property
     def job_type(self) -> JobType:
+        """The kind of work, such as PYTHON."""
         return type_of(self.manifest)
 
     @property
@@ -64,14 +68,17 @@ class Job:
 
     @property
     def job_schedule(self) -> JobSchedule | None:
+        """The first of `get_schedules()`, or None."""
         return next(iter(self.get_schedules()), None)
 
     @property
     def executions(self) -> list[Execution]:
+        """The same as `get_executions()`."""
         return self.get_executions()
 
     @property
     def href(self) -> str:
+        """The same as `get_url()`."""
         return self.get_url()
 
     def get_url(self) -> str:
@@ -149,7 +156,7 @@ class Job:
         return Execution(self.client, submit_run(self.client, self.manifest, spec or {}, payload, name))
 
     def get_executions(self) -> list[Execution]:
-        """Newest first."""
+        """Its runs, newest first."""
         return runs_of(self.client, self.object_name)
 
     def get_state(self) -> str:
@@ -212,9 +219,11 @@ class Job:
         )
 
     def get_schedules(self) -> list[JobSchedule]:
+        """The Schedules that run this Job. The one with the Job's name comes first."""
         return schedules_of(self.client, self.object_name)
 
     def unschedule(self) -> None:
+        """Deletes all its Schedules. Their runs stay."""
         for schedule in self.get_schedules():
             schedule.delete()
 
@@ -223,6 +232,7 @@ class Job:
         return [schedule.pause() for schedule in self._some_schedules()][0]  # noqa: RUF015
 
     def resume_schedule(self) -> JobSchedule:
+        """Resumes all its Schedules."""
         return [schedule.resume() for schedule in self._some_schedules()][0]  # noqa: RUF015
 
     def backfill(
@@ -253,9 +263,11 @@ class Job:
         return first
 
     def get_alerts(self) -> list[JobAlert]:
+        """Its alerts, as they are stored now."""
         return alerts_of(self.client.get(JOBS, self.object_name))
 
     def get_alert(self, alert_id: int) -> JobAlert:
+        """The alert with this id. Raises NotFound."""
         for alert in self.get_alerts():
             if alert.id == alert_id:
                 return alert
@@ -264,11 +276,11 @@ class Job:
     def create_alert(
         self, receiver: str, status: AlertStatus, severity: Severity, *, after_seconds: int | None = None
     ) -> JobAlert:
-        """Stored at once. Raises ValueError for an unknown status or severity."""
+        """Adds an alert and stores it at once. Raises ValueError for an unknown status or severity."""
         fields: Manifest = {"receiver": receiver, "status": status, "severity": severity}
         fields |= {} if after_seconds is None else {"afterSeconds": after_seconds}
         stored = self.client.update(JOBS, self.object_name, lambda job: add_alert(job, fields))
-        # Only our own edit may pass for read: `save` must still notice anyone else's.
+        # Copy in only the new alert, so that `save` still detects an edit by someone else.
         added = stored["spec"]["alerts"][-1]
         for spec in (self.manifest["spec"], self.config):
             spec["alerts"] = [*spec.get("alerts", ()), dict(added)]
@@ -276,7 +288,7 @@ class Job:
 
 
 def runs_of(client: Client, job: str) -> list[Execution]:
-    """Newest first."""
+    """A Job's runs, newest first."""
     # A run that a user applied has no label.
     selectors = (f"{names.JOB_LABEL}={names.label_value(job)}", f"!{names.JOB_LABEL}")
     runs = (run for labels in selectors for run in client.items(RUNS, labels) if run["spec"]["jobName"] == job)

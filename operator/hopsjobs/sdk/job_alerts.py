@@ -10,6 +10,8 @@ from hopsjobs.api.job import Alert
 
 @dataclass(frozen=True)
 class JobAlert:
+    """One entry of a Job's `alerts`."""
+
     id: int
     job_name: str
     receiver: str
@@ -19,7 +21,7 @@ class JobAlert:
 
 
 def alerts_of(job: Manifest) -> list[JobAlert]:
-    """One that was written without an id gets the lowest that is free."""
+    """A stored Job's alerts. An alert without an id gets the lowest free one."""
     alerts = [Alert.model_validate(alert, extra="ignore") for alert in job["spec"].get("alerts", ())]
     taken = {alert.id for alert in alerts}
     free = (number for number in count(1) if number not in taken)
@@ -37,6 +39,7 @@ def alerts_of(job: Manifest) -> list[JobAlert]:
 
 
 def add_alert(job: Manifest, fields: Manifest) -> None:
+    """Append an alert with a new id to a Job's manifest. Raises InvalidInput."""
     parse_model(Alert, fields, "alert")
     number = max((alert.id for alert in alerts_of(job)), default=0) + 1
     job["spec"].setdefault("alerts", []).append({"id": number, **fields})

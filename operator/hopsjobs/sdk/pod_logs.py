@@ -20,6 +20,7 @@ class RunPod:
 
     @property
     def name(self) -> str:
+        """The pod's name."""
         return str(self.pod["metadata"]["name"])
 
     @property
@@ -29,14 +30,17 @@ class RunPod:
 
     @property
     def task(self) -> str:
+        """The key of its task."""
         return self.node_id.partition("/")[2]
 
     @property
     def instance(self) -> int:
+        """The index of its instance, from 0."""
         return int(self.pod["metadata"]["labels"][names.INSTANCE_LABEL])
 
     @property
     def number(self) -> int:
+        """Which attempt at its instance it is, from 1."""
         return int(self.pod["metadata"]["labels"][names.ATTEMPT_LABEL])
 
     @property
@@ -47,6 +51,7 @@ class RunPod:
 
     @property
     def started(self) -> bool:
+        """Whether the container `main` has started, and so may have a log."""
         return "running" in self.state or "terminated" in self.state
 
     @property
@@ -67,11 +72,12 @@ class RunPod:
 
 
 def run_selector(run_uid: str) -> str:
-    """Pods that a task starts itself, such as Spark's executors, are no attempts."""
+    """The label selector for a run's attempts. It leaves out pods that tasks start, such as Spark's executors."""
     return f"{names.RUN_UID_LABEL}={run_uid},{names.ATTEMPT_LABEL}"
 
 
 def attempts_of(client: Client, run_uid: str) -> list[RunPod]:
+    """A run's pods, oldest first."""
     attempts = map(RunPod, client.items(PODS, run_selector(run_uid)))
     return sorted(attempts, key=lambda a: (a.pod["metadata"]["creationTimestamp"], a.node_id, a.instance, a.number))
 
@@ -79,7 +85,7 @@ def attempts_of(client: Client, run_uid: str) -> list[RunPod]:
 def attempt_lines(
     client: Client, attempt: RunPod, prefix: str = "", *, follow: bool = False, tail: int | None = None
 ) -> Iterator[str]:
-    """A log that is gone, with its pod or its node, reads as one line that says so."""
+    """One pod's log. A log that is gone, with its pod or its node, reads as one line that says so."""
     try:
         for line in client.logs(attempt.name, follow=follow, tail=tail):
             yield f"{prefix}{line}\n" if prefix and not line.endswith("\n") else prefix + line
@@ -90,6 +96,7 @@ def attempt_lines(
 
 
 def read_logs(client: Client, attempts: Sequence[RunPod], tail: int | None = None) -> Iterator[str]:
+    """The logs of these pods, one after another. With several pods, each line starts with its pod's label."""
     for attempt in attempts:
         if attempt.started:
             yield from attempt_lines(client, attempt, f"[{attempt.label}] " if len(attempts) > 1 else "", tail=tail)

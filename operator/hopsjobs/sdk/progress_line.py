@@ -10,6 +10,7 @@ _BAR_WIDTH = 24
 
 
 def progress_line(name: str, status: RunStatus) -> str:
+    """A run's name, state and progress in one line, with a bar for a range or backfill."""
     parts = [name, status.state or "NEW"]
     if children := status.children:
         done = children.finished + children.failed + children.skipped
@@ -25,7 +26,7 @@ def progress_line(name: str, status: RunStatus) -> str:
 
 
 class ProgressDisplay:
-    """Where a line cannot be redrawn, it prints one for each change, or nothing if `only_live`."""
+    """Redraws a run's progress line. If the output cannot redraw, it prints each change unless `only_live`."""
 
     def __init__(self, *, only_live: bool = True, redraw: bool = True) -> None:
         notebook = "ipykernel" in sys.modules
@@ -35,6 +36,7 @@ class ProgressDisplay:
         self._shown = ""
 
     def show(self, name: str, status: RunStatus) -> None:
+        """Show the line for this status, if it has changed."""
         line = progress_line(name, status)
         if self._live:
             # A line that wraps cannot be redrawn; the end is what changes.
@@ -45,5 +47,6 @@ class ProgressDisplay:
             self._shown = line
 
     def close(self) -> None:
+        """End the line."""
         if self._live and self._shown:
             self._out.write("\n")

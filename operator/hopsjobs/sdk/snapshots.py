@@ -12,6 +12,8 @@ from hopsjobs.sdk.errors import NotFound
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A run's workspace, kept under a name."""
+
     namespace: str
     name: str
     job: str
@@ -21,17 +23,19 @@ class Snapshot:
 
 
 def list_snapshots(client: Client) -> list[Snapshot]:
+    """The snapshots in the client's namespace."""
     return [
         Snapshot(
-            namespace=holder["metadata"]["namespace"],
-            creation_time=parse_time(holder["metadata"]["creationTimestamp"]),
-            **{key: holder["data"][key] for key in ("name", "job", "run", "claim")},
+            namespace=config_map["metadata"]["namespace"],
+            creation_time=parse_time(config_map["metadata"]["creationTimestamp"]),
+            **{key: config_map["data"][key] for key in ("name", "job", "run", "claim")},
         )
-        for holder in client.items(CONFIG_MAPS, names.SNAPSHOT_LABEL)
+        for config_map in client.items(CONFIG_MAPS, names.SNAPSHOT_LABEL)
     ]
 
 
 def delete_snapshot(client: Client, name: str) -> None:
+    """Delete a snapshot with its files. Raises NotFound."""
     if not client.delete(CONFIG_MAPS, names.snapshot_name(name)):
         raise NotFound(
             f"there is no snapshot {name!r} in namespace {client.namespace}; see `kubectl hops list-snapshots`"

@@ -31,19 +31,20 @@ Payload: TypeAlias = Sequence[Mapping[str, Any]] | str
 
 
 def time_text(value: Time | None) -> str | None:
-    """A datetime without a zone is UTC."""
+    """A time as the text for a spec. A datetime without a zone is UTC."""
     if isinstance(value, datetime):
         return format_time(value if value.tzinfo else value.replace(tzinfo=UTC))
     return None if value is None else str(value)
 
 
 def scalar_text(value: Any, field: str) -> str:
-    """Values travel as text, since the API server rewrites numbers."""
+    """A parameter's value as text, since the API server would rewrite a number."""
     with field_errors(field):
         return canonical("string", value)
 
 
 def range_spec(name: str, bounds: Sequence[Any]) -> Manifest:
+    """An entry of `spec.ranges`, from a `range` or from `(start, end[, step])`."""
     if isinstance(bounds, range):
         bounds = (bounds.start, bounds.stop, bounds.step)
     if isinstance(bounds, str) or len(bounds) not in (2, 3):
@@ -54,12 +55,13 @@ def range_spec(name: str, bounds: Sequence[Any]) -> Manifest:
 
 
 def argument_list(args: str | Sequence[str] | None) -> list[str]:
-    """One string is split as a shell would, without any expansion."""
+    """The value for `spec.args`. One string is split as a shell would, without any expansion."""
     with field_errors("args"):
         return shlex.split(args) if isinstance(args, str) else [str(argument) for argument in args or ()]
 
 
 def exact_payload(payload: Payload | None) -> str | None:
+    """A payload as checked JSON text. Raises InvalidInput."""
     if payload is None:
         return None
     with field_errors("payload"):
@@ -72,7 +74,7 @@ def exact_payload(payload: Payload | None) -> str | None:
 
 
 def submit_run(client: Client, job: Manifest, spec: Manifest, payload: Payload | None, name: str | None) -> Manifest:
-    """With a `name`, a repeat gives the same run, and raises Conflict if it asks for something else."""
+    """Check and create a run. With a `name`, a repeat gives the same run, or Conflict if its inputs differ."""
     job_name, job_uid = job["metadata"]["name"], job["metadata"]["uid"]
     text = exact_payload(payload)
     checked = parse_model(RunSpec, {**spec, "jobName": job_name})
@@ -88,13 +90,13 @@ def submit_run(client: Client, job: Manifest, spec: Manifest, payload: Payload |
         run, ours = client.get(RUNS, wanted["metadata"]["name"]), False
         if _inputs(run) != _inputs(wanted):
             raise Conflict(f"run {run['metadata']['name']} exists, with other inputs; use another name") from None
-    holder = payload_manifest(run, text)
+    config_map = payload_manifest(run, text)
     try:
-        if holder is not None:
+        if config_map is not None:
             with suppress(Conflict):
-                client.create(CONFIG_MAPS, holder)
+                client.create(CONFIG_MAPS, config_map)
     except RestAPIError:
-        if ours:  # It would wait for its payload for ever.
+        if ours:  # Otherwise the run would wait for its payload for ever.
             client.delete(RUNS, run["metadata"]["name"], run["metadata"]["uid"])
         raise
     return run

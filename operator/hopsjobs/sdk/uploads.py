@@ -26,9 +26,9 @@ def attach(spec: Manifest, path: str, job: str, job_type: str | None) -> Manifes
     elif not file.is_file():
         raise InvalidInput("appPath", f"there is no file {file.absolute()}")
     elif work == "notebook":
-        holder = _notebook_manifest(file, job)
-        spec[work]["configMap"] = {"name": holder["metadata"]["name"], "key": names.DATA_KEY}
-        return holder
+        config_map = _notebook_manifest(file, job)
+        spec[work]["configMap"] = {"name": config_map["metadata"]["name"], "key": names.DATA_KEY}
+        return config_map
     else:
         try:
             with field_errors("appPath"), tokenize.open(file) as source:
@@ -41,10 +41,10 @@ def attach(spec: Manifest, path: str, job: str, job_type: str | None) -> Manifes
 def uploaded_notebook(spec: Manifest, job: str) -> str | None:
     """The name of the Job's notebook's ConfigMap, if `attach` made it."""
     name: str = spec.get("notebook", {}).get("configMap", {}).get("name", "")
-    return name if name == _holder_name(job, name.rpartition("-")[2]) else None
+    return name if name == _config_map_name(job, name.rpartition("-")[2]) else None
 
 
-def _holder_name(job: str, content_digest: str) -> str:
+def _config_map_name(job: str, content_digest: str) -> str:
     return names.derived_name(job, f"{names.digest(job)}-{content_digest}")
 
 
@@ -60,5 +60,5 @@ def _notebook_manifest(file: Path, job: str) -> Manifest:
     text = json.dumps(notebook, separators=(",", ":"))
     if len(text) > _MAX_NOTEBOOK_BYTES:
         raise InvalidInput("appPath", f"{file} is {len(text)} bytes without its outputs, over the limit of 1 MiB")
-    metadata = {"name": _holder_name(job, names.digest(text)), "labels": {names.JOB_LABEL: names.label_value(job)}}
+    metadata = {"name": _config_map_name(job, names.digest(text)), "labels": {names.JOB_LABEL: names.label_value(job)}}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {names.DATA_KEY: text}}

@@ -1,4 +1,4 @@
-"""Waits for a run by watching it. A wait ends when the run is deleted or when no operator is at work."""
+"""Waits for a run by watching it. A wait ends when the run is deleted or when no operator is running."""
 
 import os
 import time
@@ -12,17 +12,17 @@ from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import NotFound, OperatorUnavailable
 
 # Twice the time in which a standby takes over.
-_DEFAULT_PATIENCE_SECONDS = 30
+_DEFAULT_OPERATOR_TIMEOUT_SECONDS = 30
 
 
 def run_versions(client: Client, run: Manifest, timeout: float | None = None) -> Iterator[Manifest]:
     """The run as it is now, and after each change. It ends only by raising."""
     name, uid = run["metadata"]["name"], run["metadata"]["uid"]
     with field_errors("HOPSJOBS_OPERATOR_TIMEOUT"):
-        patience = float(os.environ.get("HOPSJOBS_OPERATOR_TIMEOUT") or _DEFAULT_PATIENCE_SECONDS)
+        operator_timeout = float(os.environ.get("HOPSJOBS_OPERATOR_TIMEOUT") or _DEFAULT_OPERATOR_TIMEOUT_SECONDS)
     started = quiet_since = time.monotonic()
-    overlooked: set[str] = set()
-    tick = max(1, int(min(patience / 3, 10 if timeout is None else timeout / 10)))
+    unrecorded: set[str] = set()
+    tick = max(1, int(min(operator_timeout / 3, 10 if timeout is None else timeout / 10)))
     for present in client.follow(RUNS, fields=f"metadata.name={name}", seconds=tick):
         if uid not in present:
             raise NotFound(f"run {name} was deleted")
@@ -33,18 +33,18 @@ def run_versions(client: Client, run: Manifest, timeout: float | None = None) ->
         yield run
         if timeout is not None and now - started >= timeout:
             raise TimeoutError(f"run {name} is still {run.get('status', {}).get('state', 'new')} after {timeout:g} s")
-        if now - quiet_since >= patience:
-            before, overlooked = overlooked, _unrecorded_results(client, uid) if observed(run) else set()
-            if not observed(run) or before & overlooked:
+        if now - quiet_since >= operator_timeout:
+            before, unrecorded = unrecorded, _unrecorded_results(client, uid) if observed(run) else set()
+            if not observed(run) or before & unrecorded:
                 raise OperatorUnavailable(
-                    f"no operator has seen to run {name} for {patience:g} s; check that the hopsjobs operator is up "
-                    f"and watches namespace {client.namespace}, and the run will go on"
+                    f"no operator has seen to run {name} for {operator_timeout:g} s; check that the hopsjobs operator "
+                    f"is up and watches namespace {client.namespace}, and the run will go on"
                 )
             quiet_since = now
 
 
 def observed(run: Manifest) -> bool:
-    """Whether the status is about the present spec."""
+    """Whether the status describes the current spec."""
     return bool(run.get("status", {}).get("observedGeneration", -1) >= run["metadata"]["generation"])
 
 

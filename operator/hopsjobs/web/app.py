@@ -17,7 +17,7 @@ from hopsjobs.web.routes import jobs, runs, session, trigger
 
 
 def create_app(access: Access, namespace: str, allowed_hosts: Collection[str] = ()) -> FastAPI:
-    """`namespace` is the one that `/` leads to."""
+    """The server's ASGI application. `/` redirects to the Jobs of `namespace`."""
     app = _http_api()
     app.state.access, app.state.namespace, app.state.caches = access, namespace, NamespaceCaches()
     for pages in (session, jobs, runs):
@@ -33,6 +33,7 @@ def create_app(access: Access, namespace: str, allowed_hosts: Collection[str] = 
 
 
 def openapi_text() -> str:
+    """The OpenAPI description of the HTTP API, as JSON."""
     return json.dumps(_http_api().openapi(), indent=2)
 
 

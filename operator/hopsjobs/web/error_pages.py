@@ -16,11 +16,14 @@ REFUSED = (HTTPException, InvalidInput, RestAPIError, RequestValidationError)
 
 
 class Refusal(BaseModel):
+    """Why a request was refused."""
+
     message: str = Field(description="The cause, in plain words.")
     field: str | None = Field(default=None, description="The part of the request that is at fault, if one is.")
 
 
 def refusal_response(request: Request, error: Exception) -> Response:
+    """The response for any exception that a handler raises."""
     status, refusal = _explain(error)
     response: Response
     if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):

@@ -9,6 +9,8 @@ from hopsjobs.api.base import Model
 
 
 class Form(Model):
+    """The base of all forms. It refuses text that is not valid Unicode."""
+
     # FastAPI warns about a model that is built late.
     model_config = ConfigDict(defer_build=False)
 

@@ -26,6 +26,8 @@ _FORM_FIELDS = {
 
 
 class JobForm(Form):
+    """The text in each box of the form for a new Job."""
+
     name: str = ""
     description: str = ""
     tier: str = ""
@@ -44,7 +46,7 @@ class JobForm(Form):
 
 
 def job_manifest(form: JobForm, namespace: str) -> Manifest:
-    """Raises InvalidInput."""
+    """The Job that the form describes. Raises InvalidInput."""
     name = _job_name(form.name.strip(), "name")
     bounds = {
         "requests": _given(cpu=form.cpu_request.strip(), memory=_memory(form.memory_request, "memoryRequest")),
@@ -70,6 +72,7 @@ def job_manifest(form: JobForm, namespace: str) -> Manifest:
 
 
 def instance_count(text: str) -> int:
+    """The number in the `instances` box, or 1 if the box is empty. Raises InvalidInput."""
     with field_errors("instances"):
         count = int(canonical("integer", text.strip() or "1"))
     if not 1 <= count <= MAX_PODS:

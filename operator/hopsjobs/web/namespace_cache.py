@@ -31,24 +31,30 @@ log = logging.getLogger(__name__)
 
 
 class Informer(Generic[Row]):
-    """One kind. The first listing shows as it arrives; a later one replaces the rows when it is whole."""
+    """Keeps a row for each object of one kind, by listing and then watching.
+
+    The rows of the first listing are visible as they arrive. A later listing replaces them when it is complete.
+    """
 
     def __init__(self, client: Client, resource: Resource, row_of: Callable[[Manifest], Row]) -> None:
         self.resource = resource
         self.rows: dict[str, Row] = {}
         self.error: RestAPIError | None = None
         self.has_first_page, self.listed = threading.Event(), threading.Event()
-        """A failure sets both too."""
+        """A failure also sets both events, so that no page waits for ever."""
         self._client, self._row_of = client, row_of
 
     @property
     def is_synced(self) -> bool:
+        """Whether the rows are complete and up to date."""
         return self.listed.is_set() and self.error is None
 
     def all(self) -> list[Row]:
+        """A copy of the rows, which other threads may iterate over."""
         return list(self.rows.values())
 
     def run(self, is_wanted: Callable[[], bool], after: Sequence[threading.Event]) -> None:
+        """Wait for the events in `after`, then keep the rows up to date for as long as `is_wanted` holds."""
         for event in after:
             event.wait()
         version = ""
@@ -59,7 +65,7 @@ class Informer(Generic[Row]):
                 version = ""
                 if error.status != 410:
                     self._fail(error)
-            except Exception as error:  # Or the pages would go stale without a word.
+            except Exception as error:  # Otherwise the pages would silently go stale.
                 log.exception("cannot read the %s of %s", self.resource.plural, self._client.namespace)
                 version = ""
                 self._fail(RestAPIError(500, str(error)))
@@ -98,6 +104,8 @@ class Informer(Generic[Row]):
 
 
 class NamespaceCache:
+    """One caller's informers for the Jobs, Schedules and runs of one namespace."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._created = self.used = time.monotonic()
@@ -107,21 +115,22 @@ class NamespaceCache:
         self.runs = Informer(client, RUNS, run_row)
         self.informers: list[Informer[Any]] = [self.jobs, self.schedules, self.runs]
         for informer in self.informers:
-            # Runs are many, and would hold up what a first page cannot do without.
+            # Runs are listed last: there are many, and the first page needs the Jobs and Schedules.
             after = [self.jobs.listed, self.schedules.listed] if informer is self.runs else []
             threading.Thread(target=informer.run, args=(self.is_wanted, after), daemon=True).start()
 
     def is_wanted(self) -> bool:
+        """Whether the watches should go on. A cache that has been idle for too long closes for good."""
         self.closed = self.closed or time.monotonic() - self.used > _IDLE_SECONDS
         return not self.closed
 
     def wait_briefly(self) -> None:
-        """Gives a new cache the moment that a small namespace needs. A large one shows in part until it is read."""
+        """Give a new cache time to read a small namespace. A large one is shown in part until it has been read."""
         for informer in self.informers:
             informer.listed.wait(self._created + _FIRST_WAIT_SECONDS - time.monotonic())
 
     def runs_labelled(self, label: str, name: str) -> list[RunRow]:
-        """At least these runs. While the cache is filling, they are asked for by their label."""
+        """Rows that include the runs with this label. While the cache is filling, it asks the API server for them."""
         if self.runs.listed.is_set():
             return self.runs.all()
         selector = f"{label}={names.label_value(name)}"
@@ -133,14 +142,14 @@ class NamespaceCache:
 
 
 class NamespaceCaches:
-    """Bounded: those that were used least lately make way."""
+    """The caches of all callers. Past a limit, the least recently used ones are closed."""
 
     def __init__(self) -> None:
         self._by_caller: dict[tuple[str, str | None], NamespaceCache] = {}
         self._lock = threading.Lock()
 
     def of(self, token: str, client: Client) -> NamespaceCache:
-        """Call it only after the API server has served this client, so that a stranger cannot crowd out others."""
+        """The caller's cache. Call it only after the API server has accepted the token, or anyone could fill it."""
         key = (token, client.namespace)
         with self._lock:
             self._by_caller = held = {key: each for key, each in self._by_caller.items() if each.is_wanted()}

@@ -26,10 +26,12 @@ templates.globals |= {"BOX_WIDTH": graph_layout.BOX_WIDTH, "BOX_HEIGHT": graph_l
 
 
 def page_path(namespace: str | None, plural: str, name: str) -> str:
+    """The URL path of an object's page."""
     return f"/namespaces/{namespace}/{plural}/{name}"
 
 
 def render(request: Request, template: str, *, status_code: int = 200, **context: Any) -> HTMLResponse:
+    """Render a page, with the variables that every template uses added to `context`."""
     namespace = request.path_params.get("namespace", "")
 
     def here(**changes: object) -> str:

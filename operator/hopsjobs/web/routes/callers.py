@@ -21,16 +21,19 @@ _Header = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 @dataclass(frozen=True)
 class Caller:
+    """Who sent a request: their token, and the namespace as they may see it."""
+
     project: Project
     token: str
     caches: NamespaceCaches
 
     def cache(self) -> NamespaceCache:
+        """The caller's own cache of the namespace."""
         return self.caches.of(self.token, self.project.client)
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers share cookies among the ports of a host, and two dashboards must not sign each other out."""
+    """The session cookie's name. It holds the port, since browsers share cookies among a host's ports."""
     return f"hopsjobs-{request.url.port or 0}"
 
 

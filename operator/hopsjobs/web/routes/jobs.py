@@ -45,6 +45,8 @@ router = APIRouter(prefix="/namespaces/{namespace}")
 
 
 class RunForm(Form):
+    """The form that starts a run."""
+
     parameters: dict[str, str] = Field(default_factory=dict)
     payload: str = ""
     start_time: str = ""
@@ -52,12 +54,16 @@ class RunForm(Form):
 
 
 class BackfillForm(Form):
+    """The window of a backfill that is started from the calendar."""
+
     start_time: str
     end_time: str
 
 
 @dataclass(frozen=True)
 class ScheduleCard:
+    """What a Job's page shows of one Schedule. An invalid Schedule has no timetable or calendar."""
+
     row: ScheduleRow
     schedule: JobSchedule
     timetable: Timetable | None
@@ -66,22 +72,24 @@ class ScheduleCard:
 
 @router.get("/jobs")
 def jobs_page(request: Request, caller: PageCaller, q: str = "", show: Show = "all", page: int = 1) -> Response:
+    """The list of a namespace's Jobs."""
     check_may_list_jobs(caller.project.client)  # The API server decides, each time, whether this may be seen.
     cache = caller.cache()
     cache.jobs.has_first_page.wait()
     cache.wait_briefly()
-    progress = _reading(cache.informers)
+    progress = _unsynced(cache.informers)
     found = list_jobs(cache.jobs.all(), cache.schedules.all(), cache.runs.all(), q, show, page)
     return render(request, "jobs.html", found=found, query=q, show=show, progress=progress)
 
 
 @router.get("/jobs/{name}")
 def job_page(request: Request, caller: PageCaller, name: Name, page: int = 1, month: date | None = None) -> Response:
+    """A Job's graph, Schedules, runs and definition."""
     client = caller.project.client
     job = client.get(JOBS, name)
     cache = caller.cache()
     cache.wait_briefly()
-    progress = _reading([cache.schedules, cache.runs])
+    progress = _unsynced([cache.schedules, cache.runs])
     runs = [run for run in cache.runs_labelled(names.JOB_LABEL, name) if run.job == name]
     own = sorted(row.name for row in cache.schedules.all() if row.job == name)
     # Until all Schedules are read, the one that is named like the Job is a good guess.
@@ -107,6 +115,7 @@ def job_page(request: Request, caller: PageCaller, name: Name, page: int = 1, mo
 
 @router.post("/jobs/{name}/run")
 def start_run(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
+    """Start a run, and answer with the path of its page."""
     job = caller.project.get_job(name)
     # A text parameter's box holds its default, so an empty one means the empty text. Others cannot be empty.
     declared = read_spec(job.manifest["spec"]).parameters
@@ -122,6 +131,7 @@ def start_run(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
 
 @router.post("/jobs/{name}/split")
 def split_for_job(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
+    """Preview how a payload would be split over a stored Job's instances."""
     job = caller.project.client.get(JOBS, name)
     instances = {
         key: task.instances or 1 for key, task in compile_job(read_spec(job["spec"])).tasks.items() if not task.run_job
@@ -131,18 +141,21 @@ def split_for_job(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
 
 @router.post("/schedules/{name}/backfill")
 def backfill(caller: PageCaller, name: Name, form: BackfillForm) -> Manifest:
+    """Start a backfill, and answer with the path of its page."""
     run = caller.project.get_schedule(name).backfill(form.start_time, form.end_time, await_termination=False)
     return {"location": page_path(caller.project.name, "runs", run.name)}
 
 
 @router.post("/schedules/{name}/{action}")
-def steer_schedule(caller: PageCaller, name: Name, action: Literal["pause", "resume"]) -> Manifest:
+def control_schedule(caller: PageCaller, name: Name, action: Literal["pause", "resume"]) -> Manifest:
+    """Pause or resume a Schedule."""
     {"pause": JobSchedule.pause, "resume": JobSchedule.resume}[action](caller.project.get_schedule(name))
     return {}
 
 
 @router.get("/new-job")
 def new_job_page(request: Request, caller: PageCaller) -> Response:
+    """The form for a new Python Job."""
     check_may_list_jobs(caller.project.client)
     cache = caller.cache()
     cache.wait_briefly()
@@ -151,6 +164,7 @@ def new_job_page(request: Request, caller: PageCaller) -> Response:
 
 @router.post("/new-job")
 def create_job(caller: PageCaller, form: JobForm) -> Manifest:
+    """Create the form's Job, and answer with the path of its page."""
     manifest = job_manifest(form, caller.project.name)
     name = manifest["metadata"]["name"]
     try:
@@ -162,11 +176,13 @@ def create_job(caller: PageCaller, form: JobForm) -> Manifest:
 
 @router.post("/new-job/yaml")
 def job_as_yaml(caller: PageCaller, form: JobForm) -> Manifest:
+    """The form's Job as a manifest, without creating it."""
     return {"yaml": yaml_text(job_manifest(form, caller.project.name))}
 
 
 @router.post("/new-job/split")
 def split_for_form(_: PageCaller, form: JobForm) -> Manifest:
+    """Preview how the form's payload would be split over its instances."""
     return _split(form.payload, {names.MAIN: instance_count(form.instances)}, None)
 
 
@@ -179,8 +195,8 @@ def _split(payload: str, instances_by_task: dict[str, int], job_uid: str | None)
     return {"html": templates.get_template("split.html").render(records=records, splits=found)}
 
 
-def _reading(informers: list[Informer[Any]]) -> dict[str, str]:
-    """For each kind that a page does not have whole: the error, or nothing while it is being read."""
+def _unsynced(informers: list[Informer[Any]]) -> dict[str, str]:
+    """For each kind whose rows are incomplete: the error, or the empty text while it is being read."""
     return {informer.resource.noun: str(informer.error or "") for informer in informers if not informer.is_synced}
 
 
@@ -206,7 +222,7 @@ def _schedules(client: Client, wanted: list[str]) -> Iterator[JobSchedule]:
 
 @lru_cache(maxsize=16)
 def _definition(spec_json: bytes) -> tuple[JobSpec, Drawing | None, str]:
-    """Kept, since a large Job takes long to lay out and its page asks again every few seconds."""
+    """Cached, since a large Job takes long to lay out and its page asks again every few seconds."""
     stored = orjson.loads(spec_json)
     spec, drawing = read_spec(stored), None
     with suppress(InvalidInput):  # The Job's status says why.

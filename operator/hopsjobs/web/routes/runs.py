@@ -33,7 +33,7 @@ MAX_ATTEMPTS = 100
 MAX_TASK_ROWS = 100
 LOG_LINES, LOG_LINE_LENGTH = 500, 2000
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_STEERING: dict[str, Callable[..., Execution]] = {
+_ACTIONS: dict[str, Callable[..., Execution]] = {
     "cancel": Execution.stop,
     "suspend": Execution.suspend,
     "resume": Execution.resume,
@@ -45,6 +45,8 @@ router = APIRouter(prefix="/namespaces/{namespace}/runs/{name}")
 
 @dataclass(frozen=True)
 class Attempts:
+    """The attempts that a run's page shows. `problem` says why they could not be read."""
+
     rows: list[AttemptRow]
     are_all: bool = True
     problem: str = ""
@@ -60,6 +62,7 @@ def run_page(
     pod: str = "",
     page: int = 1,
 ) -> Response:
+    """A run's tasks, children and timeline, with the log of one attempt."""
     run = caller.project.get_execution(name)
     status = run.status
     spec = effective_spec(run.spec, status)
@@ -101,6 +104,7 @@ def run_page(
 
 @router.get("/logs/{pod}")
 def whole_log(caller: PageCaller, name: Name, pod: Name) -> Response:
+    """Stream the whole log of one of the run's pods."""
     run = caller.project.get_execution(name)
     if run.client.get(PODS, pod)["metadata"].get("labels", {}).get(names.RUN_UID_LABEL) != run.id:
         raise NotFound(f"run {name} has no pod {pod!r}")
@@ -112,18 +116,20 @@ def whole_log(caller: PageCaller, name: Name, pod: Name) -> Response:
 
 @router.post("/repair")
 def repair(caller: PageCaller, name: Name) -> Manifest:
+    """Start a repair, and answer with the path of its page."""
     made = caller.project.get_execution(name).repair(await_termination=False)
     return {"location": page_path(caller.project.name, "runs", made.name)}
 
 
 @router.post("/{action}")
-def steer(caller: PageCaller, name: Name, action: Literal["cancel", "suspend", "resume", "restart"]) -> Manifest:
-    _STEERING[action](caller.project.get_execution(name), wait=False)
+def control_run(caller: PageCaller, name: Name, action: Literal["cancel", "suspend", "resume", "restart"]) -> Manifest:
+    """Cancel, suspend, resume or restart the run, without waiting for the result."""
+    _ACTIONS[action](caller.project.get_execution(name), wait=False)
     return {}
 
 
 def _graph(run: Execution) -> Graph | None:
-    """None if the Job is gone, invalid or not to be read. The run's status then has to do."""
+    """None if the Job is gone, invalid or not to be read. The page then uses only the run's status."""
     try:
         return run.graph()
     except (InvalidInput, RestAPIError):
@@ -135,7 +141,7 @@ def _urgency(entry: TaskStatus) -> int:
 
 
 def _attempts(run: Execution, task: str, instance: str) -> Attempts:
-    """A bounded number. Where that is not all, those of the first instance that failed are among them."""
+    """Read a limited number of attempts. They always include those of the first instance that failed."""
 
     def read(task: str, instance: str) -> tuple[list[Manifest], bool]:
         wanted = {names.TASK_LABEL: task, names.INSTANCE_LABEL: instance}
@@ -155,9 +161,9 @@ def _attempts(run: Execution, task: str, instance: str) -> Attempts:
 
 
 def _output(run: Execution, attempt: RunPod) -> str:
-    holder = names.output_name(run.name, run.id, attempt.node_id, attempt.instance)
+    config_map = names.output_name(run.name, run.id, attempt.node_id, attempt.instance)
     try:
-        return str(run.client.get(CONFIG_MAPS, holder)["data"][names.DATA_KEY])
+        return str(run.client.get(CONFIG_MAPS, config_map)["data"][names.DATA_KEY])
     except RestAPIError as error:
         return f"(the output cannot be read: {error})"
 

@@ -39,6 +39,8 @@ _START_REFUSALS = {409: "The Idempotency-Key was used with another body.", 413: 
 
 
 class Run(Model):
+    """The state of one run."""
+
     name: str
     job: str
     state: State

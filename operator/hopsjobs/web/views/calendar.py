@@ -1,7 +1,7 @@
 """A Schedule's coverage as a calendar. An interval belongs to the day on which it starts, in the Schedule's zone.
 
-Intervals are counted and never walked over, so a Schedule that fires every second costs no more than a daily one. One
-shows as succeeded only if coverage vouches for it.
+Intervals are counted and never walked over, so a Schedule that fires every second costs no more than a daily one. An
+interval shows as succeeded only if the Schedule's coverage says so.
 """
 
 from bisect import bisect_left, bisect_right
@@ -37,6 +37,8 @@ class Window:
 
 @dataclass(frozen=True)
 class Day:
+    """One cell of the calendar."""
+
     date: date
     intervals: dict[IntervalResult, int]
     """The worst outcome first. Intervals whose result is still open are left out."""
@@ -44,15 +46,19 @@ class Day:
 
     @property
     def outcome(self) -> IntervalResult | None:
+        """The worst result of the day, which sets the cell's colour."""
         return next(iter(self.intervals), None)
 
     @property
     def succeeded_share(self) -> float:
+        """The fraction of the day's intervals that succeeded."""
         return self.intervals.get(IntervalResult.SUCCEEDED, 0) / (sum(self.intervals.values()) or 1)
 
 
 @dataclass(frozen=True)
 class Calendar:
+    """One page of a Schedule's calendar, with its list of gaps."""
+
     months: list[list[Day]]
     today: date
     earlier: date | None
@@ -67,7 +73,7 @@ class Calendar:
 def coverage_calendar(
     timetable: Timetable, coverage: Coverage, backfills: Sequence[RunRow], last_month: date | None, now: datetime
 ) -> Calendar:
-    """`backfills` are the Schedule's active ones."""
+    """The page of the calendar that ends with `last_month`. `backfills` are the Schedule's active ones."""
     zone, pieces = timetable.cron.zone, CoverageMap.of(coverage).pieces
     reader = _CoverageReader(timetable, pieces, backfills)
     oldest = coverage.from_.astimezone(zone).date().replace(day=1)

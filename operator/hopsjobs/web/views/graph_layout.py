@@ -17,6 +17,8 @@ _PITCH = BOX_WIDTH + _COLUMN_GAP
 
 @dataclass(frozen=True)
 class Box:
+    """A task, with the position of its top left corner."""
+
     node: Node
     x: int
     y: int
@@ -24,6 +26,8 @@ class Box:
 
 @dataclass(frozen=True)
 class Drawing:
+    """A graph that is ready to be rendered as SVG."""
+
     boxes: list[Box]
     edges: list[str]
     """SVG paths."""
@@ -50,7 +54,7 @@ class _Slot:
 
 
 def draw(graph: Graph) -> Drawing | None:
-    """None for a graph that is empty, or too large to be read as a picture."""
+    """Lay out a graph. Returns None if it is empty, or too large to be read as a picture."""
     nodes = [node for node in graph.nodes if node.kind is not NodeKind.PROBE]
     if not 0 < len(nodes) <= MAX_DRAWN:
         return None

@@ -20,6 +20,8 @@ RECENT_RUNS = 10
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """One page of a list. Pages are numbered from 1."""
+
     items: Sequence[T]
     number: int
     last: int
@@ -28,30 +30,38 @@ class Page(Generic[T]):
 
 @dataclass(frozen=True)
 class Bar:
+    """One run in the chart of recent durations."""
+
     run: RunRow
     took: timedelta
     share: float
-    """Of the longest among its neighbours."""
+    """Its duration as a fraction of the longest in the chart."""
 
 
 @dataclass(frozen=True)
 class JobLine:
+    """One line of the list of Jobs."""
+
     job: JobRow
     schedules: Sequence[ScheduleRow]
     recent: Sequence[Bar]
 
     @property
     def next_fire(self) -> datetime | None:
+        """The earliest next fire of the Job's Schedules."""
         return min((each.next_fire for each in self.schedules if each.next_fire), default=None)
 
 
 @dataclass(frozen=True)
 class JobList:
+    """A page of Jobs, and how many Jobs each filter would show."""
+
     page: Page[JobLine]
     counts: dict[Show, int]
 
 
 def paginate(items: Sequence[T], number: int, size: int) -> Page[T]:
+    """The page with this number, or the nearest page that exists."""
     last = max(1, math.ceil(len(items) / size))
     number = min(max(number, 1), last)
     return Page(items[(number - 1) * size : number * size], number, last, len(items))
@@ -60,6 +70,7 @@ def paginate(items: Sequence[T], number: int, size: int) -> Page[T]:
 def list_jobs(
     jobs: Iterable[JobRow], schedules: Iterable[ScheduleRow], runs: Iterable[RunRow], query: str, show: Show, page: int
 ) -> JobList:
+    """The Jobs that match the search words and the filter, by name."""
     schedules_of = defaultdict(list)
     for schedule in schedules:
         schedules_of[schedule.job].append(schedule)
@@ -90,9 +101,7 @@ def list_jobs(
 def recent_durations(runs: Iterable[RunRow]) -> list[Bar]:
     """The runs that ended last, oldest first."""
     timed = [
-        (run.finished, run.finished - run.started, run)
-        for run in runs
-        if run.stands_alone and run.started and run.finished
+        (run.finished, run.finished - run.started, run) for run in runs if run.is_plain and run.started and run.finished
     ]
     recent = sorted(timed, key=lambda each: (each[0], each[2].name))[-RECENT_RUNS:]
     longest = max([timedelta(seconds=1), *(took for _, took, _ in recent)])

@@ -20,6 +20,8 @@ _ORIGINS: dict[str, str] = {Origin.CLIENT: "On demand", Origin.TASK: "Pipeline t
 
 @dataclass(frozen=True, slots=True)
 class JobRow:
+    """What lists show of a Job."""
+
     name: str
     description: str
     type: str
@@ -30,6 +32,8 @@ class JobRow:
 
 @dataclass(frozen=True, slots=True)
 class ScheduleRow:
+    """What lists show of a Schedule."""
+
     name: str
     job: str
     paused: bool
@@ -40,6 +44,8 @@ class ScheduleRow:
 
 @dataclass(frozen=True, slots=True)
 class RunRow:
+    """What lists show of a run."""
+
     name: str
     job: str
     state: State
@@ -48,8 +54,8 @@ class RunRow:
     parent: str | None
     backfills: str | None
     """The Schedule, if the run is a backfill's parent."""
-    stands_alone: bool
-    """Whether its duration is that of one pass of the Job's work."""
+    is_plain: bool
+    """It is no repair, backfill, range or dry run, so its duration compares with other runs'."""
     progress: str
     interval_start: datetime | None
     interval_end: datetime | None
@@ -59,13 +65,16 @@ class RunRow:
 
     @property
     def ended(self) -> bool:
+        """Whether the state is final."""
         return self.state in ENDED_STATES
 
     def took(self, now: datetime) -> timedelta | None:
+        """How long the run took, or has taken so far. None if it has not started."""
         return (self.finished or now) - self.started if self.started else None
 
 
 def job_row(job: Manifest) -> JobRow:
+    """Reduce a stored Job to its row."""
     status = parse_model(JobStatus, job.get("status", {}), "status")
     description = job["spec"].get("description", "")[:_MAX_TEXT]
     return JobRow(
@@ -79,6 +88,7 @@ def job_row(job: Manifest) -> JobRow:
 
 
 def schedule_row(schedule: Manifest) -> ScheduleRow:
+    """Reduce a stored Schedule to its row."""
     spec, status = schedule["spec"], parse_model(ScheduleStatus, schedule.get("status", {}), "status")
     paused = spec.get("suspend", False)
     return ScheduleRow(
@@ -92,6 +102,7 @@ def schedule_row(schedule: Manifest) -> ScheduleRow:
 
 
 def run_row(run: Manifest) -> RunRow:
+    """Reduce a stored run to its row."""
     # No model here: a large run's status would cost more to parse than all of its row.
     metadata, spec, status = run["metadata"], run["spec"], run.get("status", {})
     notes = metadata.get("annotations", {})
@@ -105,7 +116,7 @@ def run_row(run: Manifest) -> RunRow:
         origin=special or _ORIGINS.get(origin, origin[:_MAX_TEXT]),
         parent=notes.get(names.PARENT_ANNOTATION),
         backfills=spec.get("backfill", {}).get("scheduleName"),
-        stands_alone=special is None,
+        is_plain=special is None,
         progress=status.get("progress", ""),
         interval_start=read_time(spec.get("startTime")),
         interval_end=read_time(spec.get("endTime")),
@@ -116,12 +127,13 @@ def run_row(run: Manifest) -> RunRow:
 
 
 def problem_of(status: ObjectStatus) -> str:
+    """Why the object is not ready, or the empty text."""
     ready = status.condition("Ready")
     return (ready.message or ready.reason) if ready and ready.status == "False" else ""
 
 
 def read_time(text: str | None) -> datetime | None:
-    """None also for a time that cannot be read: the object's own status says what is wrong with it."""
+    """Parse a time, or return None if it is missing or invalid. The object's status reports an invalid one."""
     with contextlib.suppress(ValueError):
         return parse_time(text) if text else None
     return None

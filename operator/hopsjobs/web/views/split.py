@@ -12,6 +12,8 @@ SLICES_SHOWN = 12
 
 @dataclass(frozen=True)
 class Split:
+    """How the records are split for the tasks that have this number of instances."""
+
     tasks: list[str]
     instances: int
     slices: list[tuple[str, int]]
@@ -20,7 +22,7 @@ class Split:
 
 
 def splits(records: int, instances_by_task: Mapping[str, int], job_uid: str | None) -> list[Split]:
-    """One for each number of instances. A Job that does not exist yet has no topics."""
+    """A split for each distinct number of instances. A Job without a UID has no topic names yet."""
     tasks_by_instances = defaultdict(list)
     for key, instances in instances_by_task.items():
         tasks_by_instances[instances].append(key)

@@ -37,12 +37,13 @@ class AttemptRow:
 
     @property
     def lane(self) -> tuple[str, int]:
+        """Its node and instance. The attempts at one instance share a lane."""
         return self.attempt.node_id, self.attempt.instance
 
 
 @dataclass(frozen=True)
 class TimelineBar:
-    """In percent of the axis. The attempt waited from `created`, and ran from `left`."""
+    """An attempt's bar, in percent of the axis. The attempt waited from `created`, and ran from `left`."""
 
     row: AttemptRow
     created: float
@@ -53,12 +54,15 @@ class TimelineBar:
 
 @dataclass(frozen=True)
 class Timeline:
+    """The lanes, and the axis's ticks as pairs of a position and a time since `start`."""
+
     start: datetime
     lanes: list[list[TimelineBar]]
     ticks: list[tuple[float, timedelta]]
 
 
 def attempt_row(attempt: RunPod) -> AttemptRow:
+    """Read a pod's state and times."""
     state, detail = _state_and_detail(attempt)
     created = parse_time(attempt.pod["metadata"]["creationTimestamp"])
     ran = attempt.state.get("terminated") or attempt.state.get("running") or {}
@@ -96,7 +100,7 @@ def most_relevant(rows: Iterable[AttemptRow]) -> AttemptRow | None:
 
 
 def timeline_of(rows: Iterable[AttemptRow], order: Sequence[str], now: datetime) -> Timeline | None:
-    """`order` holds the ids of the graph's nodes."""
+    """Lay out the attempts, with the lanes in the `order` of the graph's node ids. None if there are none."""
     positions = {node: position for position, node in enumerate(order)}
     ordered = sorted(rows, key=lambda each: (positions.get(each.attempt.node_id, -1), each.lane, each.attempt.number))
     if not ordered:

@@ -17,7 +17,7 @@ _TONES: dict[str, str] = {
 
 
 def duration(span: timedelta, parts: int = 2) -> str:
-    """The largest units, such as `3 min 20 s`."""
+    """A duration in its largest units, such as `3 min 20 s`."""
     seconds = max(0, int(span.total_seconds()))
     first = next((position for position, (_, size) in enumerate(_UNITS) if seconds >= size), None)
     if first is None:
@@ -31,22 +31,25 @@ def duration(span: timedelta, parts: int = 2) -> str:
 
 
 def relative(moment: datetime, now: datetime) -> str:
+    """A time relative to now, such as `in 3 min` or `2 h ago`."""
     if abs(moment - now) < timedelta(seconds=1):
         return "now"
     return f"in {duration(moment - now, 1)}" if moment > now else f"{duration(now - moment, 1)} ago"
 
 
 def clock(moment: datetime, zone: tzinfo = UTC) -> str:
+    """A date and time, with seconds only if they are not zero."""
     local = moment.astimezone(zone)
     return local.strftime("%Y-%m-%d %H:%M:%S" if local.second else "%Y-%m-%d %H:%M")
 
 
 def counted(amount: int, noun: str) -> str:
+    """An amount with its noun, such as `1 run` or `1,200 runs`."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def state_words(state: str) -> str:
-    """From UPSTREAM_FAILED, or from a reason such as WaitingForJob."""
+    """A state or reason as words: UPSTREAM_FAILED becomes `Upstream failed`."""
     return re.sub("_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", state).capitalize().replace("Oom ", "OOM ")
 
 
