@@ -6,6 +6,7 @@ import json
 import ssl
 import threading
 from collections import deque
+from urllib.parse import urlsplit
 
 import aiohttp
 from aiohttp import web
@@ -23,6 +24,9 @@ class FaultProxy:
         self.tokens = None  # If set, only these tokens are let in, and stand for the operator's.
         self._upstream = cluster.api.server
         self._tls = ssl.create_default_context(cafile=cluster.folder / "tls.crt")
+        # Clients send credentials only over TLS, so the proxy presents the API server's certificate.
+        self._server_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._server_tls.load_cert_chain(cluster.folder / "tls.crt", cluster.folder / "tls.key")
         self._token = (cluster.folder / "operator.token").read_text()
         self._faults = deque()
         self._outage = None
@@ -34,7 +38,9 @@ class FaultProxy:
         self._thread.start()
         self.url = self._call(self._start())
         target = folder / "proxy.kubeconfig"
-        self.kubeconfig = derive_kubeconfig(cluster.operator_kubeconfig, target, cluster={"server": self.url})
+        entry = {"server": self.url, "certificate-authority": str(cluster.folder / "tls.crt")}
+        entry["tls-server-name"] = urlsplit(self._upstream).hostname
+        self.kubeconfig = derive_kubeconfig(cluster.operator_kubeconfig, target, cluster=entry)
 
     def fail_writes(self, count, *, status=None, applied=False):
         """The next writes, Leases aside, get this status, or with None a cut connection; `applied` or not."""
@@ -83,8 +89,8 @@ class FaultProxy:
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        return f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=self._server_tls).start()
+        return f"https://127.0.0.1:{self._runner.addresses[0][1]}"
 
     async def _stop(self):
         await self._end_watches(b"")

@@ -14,11 +14,11 @@ import yaml
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.kube.api_client import ApiError
-from hopsjobs.controller.kube.http_session import NoCredentials
 from hopsjobs.controller.process import run_operator
 from hopsjobs.controller.uninstall import release_pods
 from hopsjobs.core.job.pod_templates import check_template
 from hopsjobs.core.job.resources import check_resources, find_tier
+from hopsjobs.kubeconfig.errors import KubeconfigError
 
 _COMMANDS = {"operator": run_operator, "release-pods": release_pods}
 
@@ -48,7 +48,7 @@ def main(command: str, arguments: list[str]) -> int:
     gc.set_threshold(20_000, 20, 20)
     try:
         uvloop.run(_COMMANDS[command](read_settings(options.config)))
-    except (InvalidInput, NoCredentials, ApiError, OSError, yaml.YAMLError) as error:
+    except (InvalidInput, KubeconfigError, ApiError, OSError, yaml.YAMLError) as error:
         print(f"hopsjobs {command}: {error}", file=sys.stderr)
         return 1
     return 0

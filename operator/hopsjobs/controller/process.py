@@ -14,7 +14,7 @@ from hopsjobs.api.settings import Settings
 from hopsjobs.controller.gauges import read_gauges
 from hopsjobs.controller.kube.api_client import Api, ApiError
 from hopsjobs.controller.kube.caches import Caches
-from hopsjobs.controller.kube.http_session import Connection
+from hopsjobs.controller.kube.http_session import AsyncConnection
 from hopsjobs.controller.kube.lease import Lease
 from hopsjobs.controller.kube.watches import keep_watching
 from hopsjobs.controller.kube.write_limiter import MOST_IN_FLIGHT
@@ -30,7 +30,7 @@ _LEASE_TIMEOUTS_IN_A_DURATION = 4
 
 
 class Operator:
-    def __init__(self, settings: Settings, connection: Connection, api: Api, lease_api: Api) -> None:
+    def __init__(self, settings: Settings, connection: AsyncConnection, api: Api, lease_api: Api) -> None:
         self._settings, self._connection, self._api = settings, connection, api
         self.caches = Caches(settings)
         self.leadership: Leadership | None = None
@@ -136,7 +136,7 @@ class Operator:
 
 
 async def run_operator(settings: Settings) -> None:
-    connection = Connection()
+    connection = AsyncConnection()
     await connection.load()
     settings.lease.namespace = settings.lease.namespace or connection.namespace
     # The Lease has connections of its own, so that no burst of writes can delay a renewal.

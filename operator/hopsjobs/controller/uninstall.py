@@ -10,7 +10,7 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import PODS
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.kube.api_client import STRATEGIC_PATCH, Api
-from hopsjobs.controller.kube.http_session import Connection
+from hopsjobs.controller.kube.http_session import AsyncConnection
 from hopsjobs.controller.kube.lease import Lease
 from hopsjobs.controller.kube.write_limiter import Priority, WriteLimiter
 from hopsjobs.controller.kube.writer import Writer, each
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 async def release_pods(settings: Settings) -> None:
-    connection = Connection()
+    connection = AsyncConnection()
     await connection.load()
     async with connection.session(16) as session:
         api, wanted = Api(session, connection.server), settings.lease

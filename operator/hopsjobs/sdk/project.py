@@ -1,4 +1,4 @@
-"""The way in: a project is a namespace."""
+"""The entry point of the SDK: `login` returns a Project, which stands for one namespace."""
 
 import os
 from typing import Any
@@ -16,7 +16,7 @@ from hopsjobs.sdk.snapshots import Snapshot, delete_snapshot, list_snapshots
 
 
 class Project:
-    """Getters here raise NotFound for an unknown name."""
+    """The Jobs, runs, Schedules and snapshots of one namespace. Its getters raise NotFound for an unknown name."""
 
     def __init__(self, connection: Connection, namespace: str, dashboard_url: str = DEFAULT_DASHBOARD_URL) -> None:
         self.client = Client(connection, namespace)
@@ -27,25 +27,33 @@ class Project:
         return f"Project({self.name!r})"
 
     def get_job_api(self) -> "JobApi":
+        """Returns the API that creates and lists Jobs."""
         return JobApi(self)
 
     def get_job(self, name: str) -> Job:
+        """Returns the Job with this name."""
         return Job(self.client, read_job(self.client, name), self.dashboard_url)
 
     def get_execution(self, name: str) -> Execution:
+        """Returns the run with this name."""
         return Execution(self.client, self.client.get(RUNS, name))
 
     def get_schedule(self, name: str) -> JobSchedule:
+        """Returns the Schedule with this name."""
         return JobSchedule(self.client, self.client.get(SCHEDULES, name))
 
     def get_snapshots(self) -> list[Snapshot]:
+        """Returns the saved workspace snapshots."""
         return list_snapshots(self.client)
 
     def delete_snapshot(self, name: str) -> None:
+        """Deletes the workspace snapshot with this name."""
         delete_snapshot(self.client, name)
 
 
 class JobApi:
+    """Creates and finds the Jobs of a project, with the method names of the Hopsworks API."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._client = project.client
@@ -55,20 +63,22 @@ class JobApi:
         return default_config(type)
 
     def create_job(self, name: str, config: dict[str, Any]) -> Job:
-        """Makes the Job, or replaces the configuration of the one with this name. A local `appPath` is uploaded."""
+        """Creates the Job, or replaces the configuration of the one with this name. A local `appPath` is uploaded."""
         return Job(self._client, store_config(self._client, name, config, None), self._project.dashboard_url)
 
     def get_job(self, name: str) -> Job | None:
-        """None if there is no such Job."""
+        """Returns the Job with this name, or None if there is none."""
         try:
             return self._project.get_job(name)
         except NotFound:
             return None
 
     def get_jobs(self) -> list[Job]:
+        """Returns all Jobs of the project."""
         return [Job(self._client, manifest, self._project.dashboard_url) for manifest in self._client.items(JOBS)]
 
     def exists(self, name: str) -> bool:
+        """Returns whether the project has a Job with this name."""
         return self.get_job(name) is not None
 
 

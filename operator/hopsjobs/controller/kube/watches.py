@@ -16,7 +16,7 @@ from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
 from hopsjobs.controller.kube.api_client import Api, ApiError
 from hopsjobs.controller.kube.caches import Caches
-from hopsjobs.controller.kube.http_session import Connection
+from hopsjobs.controller.kube.http_session import AsyncConnection
 from hopsjobs.controller.kube.store import Store
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
         return None
 
 
-async def keep_watching(connection: Connection, api: Api, caches: Caches, on_started: Callable[[], None]) -> None:
+async def keep_watching(connection: AsyncConnection, api: Api, caches: Caches, on_started: Callable[[], None]) -> None:
     """Runs until it is cancelled. kopf takes the signals each time it starts, so `on_started` must take them back.
 
     `kopf.operator` is not used: when a watch fails, it would cancel every task in the process.
@@ -62,7 +62,7 @@ async def keep_watching(connection: Connection, api: Api, caches: Caches, on_sta
         await asyncio.sleep(1)
 
 
-async def _start_kopf(connection: Connection, api: Api, caches: Caches) -> Collection[asyncio.Task[Any]]:
+async def _start_kopf(connection: AsyncConnection, api: Api, caches: Caches) -> Collection[asyncio.Task[Any]]:
     registry = kopf.OperatorRegistry()
     listings = {store.resource.path(scope): (store, scope) for store in caches for scope in caches.scopes}
 
