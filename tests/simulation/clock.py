@@ -1,17 +1,16 @@
 """Virtual time: an event loop that skips all waiting, and the patches that make the operator read its clock."""
 
 import asyncio
-import contextlib
 import datetime
 import math
-import sys
 import time
 from types import SimpleNamespace
+
+from tests.simulation.substitution import substituted
 
 # Each turn of the loop takes this long, so that code which polls the clock sees it move.
 _TURN_SECONDS = 1e-5
 _IDLE_SECONDS = 0.9
-_PATCHED_MODULES = ("hopsjobs.controller", "tests.support.pod_status", "tests.support.node")
 
 
 class VirtualLoop(asyncio.BaseEventLoop):
@@ -22,14 +21,18 @@ class VirtualLoop(asyncio.BaseEventLoop):
         self._monotonic = 1000.0
         self._offset = start - self._monotonic
         self._selector = SimpleNamespace(select=self._wait)
-        self._should_stop = None
+        self._frozen_at = self._should_stop = None
         self._deadline = self._stride = 0
 
     def time(self):
         return self._monotonic
 
     def wall_time(self):
-        return self._monotonic + self._offset
+        return (self._frozen_at or self._monotonic) + self._offset
+
+    def freeze(self):
+        """From now on the wall clock moves only by jumps."""
+        self._frozen_at = self._monotonic
 
     def jump(self, seconds):
         """Sets the wall clock forward or back. The monotonic clock does not notice."""
@@ -72,9 +75,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
         pass
 
 
-@contextlib.contextmanager
 def virtual_time(loop):
-    """Replaces `time` and `datetime` in the operator's modules and in the scripted node's."""
+    """A context that replaces `time` and `datetime` in the operator's modules and in the scripted node's."""
 
     class AnyDatetime(type):
         def __instancecheck__(cls, instance):
@@ -89,19 +91,5 @@ def virtual_time(loop):
             return datetime.datetime.fromtimestamp(loop.wall_time(), tz)
 
     clocks = {"time": loop.wall_time, "monotonic": loop.time, "perf_counter": loop.time}
-    virtual = {id(getattr(time, name)): clock for name, clock in clocks.items()}
-    virtual |= {id(time): SimpleNamespace(**vars(time) | clocks), id(datetime.datetime): VirtualDatetime}
-    originals = [
-        (module, name, value)
-        for module_name, module in list(sys.modules.items())
-        if module_name.startswith(_PATCHED_MODULES)
-        for name, value in vars(module).items()
-        if id(value) in virtual
-    ]
-    for module, name, value in originals:
-        setattr(module, name, virtual[id(value)])
-    try:
-        yield
-    finally:
-        for module, name, value in originals:
-            setattr(module, name, value)
+    functions = [(getattr(time, name), clock) for name, clock in clocks.items()]
+    return substituted((time, SimpleNamespace(**vars(time) | clocks)), (datetime.datetime, VirtualDatetime), *functions)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from types import SimpleNamespace
 
+from tests.support import pod_status
 from tests.support.node import ScriptedNode
 
 NODE_NAME = "simulated"
@@ -49,6 +50,18 @@ class Kubelet(ScriptedNode):
     def manual(self):
         """From now on only the test's verbs change a pod: one that is told to stop waits for `terminate`."""
         self._rule = None
+
+    def fail_to_start(self, pod):
+        """The runtime cannot start the container, as when its command does not exist."""
+        return self.exit(pod, 128, reason="StartError")
+
+    def reject(self, pod):
+        """The kubelet does not admit the pod, so that no container ever starts."""
+        return self._write(pod, lambda _: {"phase": "Failed", "reason": "OutOfcpu", "message": "Pod was rejected"})
+
+    def time_out(self, pod):
+        """As when the pod's own `activeDeadlineSeconds` has passed."""
+        return self._write(pod, lambda pod: pod_status.past_deadline(pod, 143))
 
     def after(self, seconds, verb, *args, **kwargs):
         self._loop.call_later(seconds, lambda: self.guarded(verb, *args, **kwargs))

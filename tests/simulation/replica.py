@@ -25,6 +25,10 @@ class Operator:
         self._session.close()
         self.task.cancel()
 
+    async def flush(self):
+        for store in self.caches:
+            await self.leadership.ctx.queue.drain(store.resource.kind)
+
     async def stop(self):
         if self.leadership:
             await self.leadership.finish()

@@ -16,15 +16,18 @@ import contextlib
 import logging
 from types import SimpleNamespace
 
+import aiohttp
 import orjson
 
 from hopsjobs.api.settings import Settings
+from tests.simulation.alertmanager import Alertmanager
 from tests.simulation.api_server import ApiServer, Request
 from tests.simulation.clock import VirtualLoop, virtual_time
 from tests.simulation.garbage_collector import GarbageCollector
 from tests.simulation.kubelet import Kubelet
 from tests.simulation.network import Fault, Network
 from tests.simulation.replica import Operator
+from tests.simulation.substitution import substituted
 from tests.simulation.validation import Refusal
 from tests.support.api import PATIENCE, Api
 from tests.support.client import ApiError
@@ -44,6 +47,7 @@ class Cluster(logging.Handler):
         self.network = Network(self.server, self.loop)
         self.node = Kubelet(Simulation(self, None), self.server, self.loop)
         GarbageCollector(self.server, self.loop)
+        self.alertmanager = Alertmanager()
         self.settings = settings
         self.operator = None
         self.should_run = True
@@ -92,6 +96,10 @@ class Simulation(Api):
         return self.cluster.node
 
     @property
+    def alertmanager(self):
+        return self.cluster.alertmanager
+
+    @property
     def now(self):
         """Seconds since the epoch."""
         return self.cluster.loop.wall_time()
@@ -130,6 +138,18 @@ class Simulation(Api):
         value = self._first_true(check, timeout, stride)
         assert value, f"Waited {timeout} s for {what}.\n{self.report()}"
         return value
+
+    def settle(self, *, flush=True):
+        """Runs until a second passes without a request. With `flush`, bookkeeping is written without its usual wait."""
+        __tracebackhide__ = True
+        for _ in range(100):
+            before = len(self.requests)
+            self.run_for(1.1)
+            if len(self.requests) == before and flush and self.cluster.operator:
+                self.cluster.advance(60, self.cluster.loop.create_task(self.cluster.operator.flush()).done)
+            if len(self.requests) == before:
+                return
+        raise AssertionError(f"The operator never came to rest: {self.requests[-3:]}\n{self.report()}")
 
     def wait(self, check, what="a condition", timeout=PATIENCE):
         __tracebackhide__ = True
@@ -181,6 +201,12 @@ class Simulation(Api):
         """The matching requests take effect, but the operator sees a broken connection."""
         return self._add(Fault(matches, times=times))
 
+    def crash_before(self, matches, times=1, down_for=1):
+        """The operator crashes when it is about to send a matching request."""
+        fault = self.crash_after(matches, times, down_for)
+        fault.refusal = Refusal(503, "never sent")
+        return fault
+
     def crash_after(self, matches, times=1, down_for=1):
         """The operator crashes when a matching request has taken effect, before it gets the answer."""
         return self._add(Fault(matches, times=times, then=lambda: self.cluster.operator and self.crash(down_for)))
@@ -231,8 +257,9 @@ def simulate(start=START, **settings):
     logger.addHandler(cluster)
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    offline = SimpleNamespace(**vars(aiohttp) | {"ClientSession": cluster.alertmanager.session})
     try:
-        with virtual_time(cluster.loop), contextlib.closing(cluster):
+        with virtual_time(cluster.loop), substituted((aiohttp, offline)), contextlib.closing(cluster):
             yield Simulation(cluster, None).create_namespace("test")
     finally:
         logger.removeHandler(cluster)

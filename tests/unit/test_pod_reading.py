@@ -1,10 +1,13 @@
 """What a pod's status proves. Success needs `main` to have exited 0 before anyone told it to stop."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from hopsjobs.core.run.attempts import AttemptResult
 from hopsjobs.core.run.pod_outcomes import inspected, pod_record
-from tests.unit.run_world import START
+
+START = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def at(second):
