@@ -25,7 +25,7 @@ _PRUNED_IN_A_PASS = 200
 async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     job = ctx.caches.job(key.namespace, key.name)
     if job is None:
-        ctx.compiled_jobs.frozen.pop((key.namespace, key.name), None)
+        ctx.compiled_jobs.forget(key.namespace, key.name)
         return Next()
     stored = orjson.loads(job.status_json)
     before = JobStatus(**stored)

@@ -46,6 +46,8 @@ def main(command: str, arguments: list[str]) -> int:
     )
     # Little of what the operator allocates forms cycles, so looking for them often is wasted.
     gc.set_threshold(20_000, 20, 20)
+    # While the worker thread is busy, the event loop waits this long each time that it needs the interpreter's lock.
+    sys.setswitchinterval(0.001)
     try:
         uvloop.run(_COMMANDS[command](read_settings(options.config)))
     except (InvalidInput, KubeconfigError, ApiError, OSError, yaml.YAMLError) as error:

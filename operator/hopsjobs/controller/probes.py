@@ -8,12 +8,15 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 
 @asynccontextmanager
-async def serve_probes(port: int, is_ready: Callable[[], bool]) -> AsyncIterator[None]:
+async def serve_probes(port: int, why_not_ready: Callable[[], str | None]) -> AsyncIterator[None]:
+    """Serves the three endpoints on all addresses while the context is open."""
+
     async def health(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readiness(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if is_ready() else web.Response(status=503, text="still listing\n")
+        problem = why_not_ready()
+        return web.Response(status=503, text=f"{problem}\n") if problem else web.Response(text="ok\n")
 
     async def scrape(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})

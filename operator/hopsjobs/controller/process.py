@@ -40,9 +40,13 @@ class Operator:
         self.lease = Lease(lease_api, lease.namespace or "default", lease.name, identity, lease.duration_seconds)
         self._stop = asyncio.Event()
 
-    @property
-    def ready(self) -> bool:
-        return not self.caches.not_listed_since(0) and (self.leadership is not None or not self.lease.held)
+    def why_not_ready(self) -> str | None:
+        """What `/readyz` reports, or None if the operator is ready. A standby is ready too."""
+        if self.caches.not_listed_since(0) or (self.lease.held and self.leadership is None):
+            return "still listing"
+        if dead := self.caches.dead_watches():
+            return f"not watching: {', '.join(dead)}"
+        return None
 
     def gauges(self) -> metrics.Gauges:
         leadership = self.leadership
@@ -146,5 +150,5 @@ async def run_operator(settings: Settings) -> None:
         lease_api = Api(lease_session, connection.server, metrics.api_error, lease_timeout)
         operator = Operator(settings, connection, api, lease_api)
         metrics.observe(operator.gauges)
-        async with serve_probes(settings.port, lambda: operator.ready):
+        async with serve_probes(settings.port, operator.why_not_ready):
             await operator.run()

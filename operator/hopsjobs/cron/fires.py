@@ -8,9 +8,9 @@ steps through fires to find or count them: the cost grows only with the number o
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
 from typing import NamedTuple
 
+from hopsjobs.api.caching import sized_cache
 from hopsjobs.api.times import parse_zone
 from hopsjobs.cron.days import EVERY_DAY
 from hopsjobs.cron.expression import Expression, parse_expression
@@ -107,7 +107,14 @@ class Cron:
         return [*ranges, _MatchRange(numbers, period.offset)]
 
 
-@lru_cache(maxsize=32_768)
+def _size_in_memory(cron: Cron, text: str, zone: str = "UTC") -> int:
+    """Daily expressions share one calendar. Any other may keep a calendar of its own alive."""
+    expression = cron.expression
+    is_daily = expression.days == EVERY_DAY and len(expression.months) == 12 and expression.years == YEAR.every
+    return 4 * len(text) + (3_000 if is_daily else 40_000)
+
+
+@sized_cache(48 * 2**20, _size_in_memory)
 def parse_cron(text: str, zone: str = "UTC") -> Cron:
     """Parse an expression for a zone. Raises CronError for the expression, and a plain ValueError for the zone."""
     return Cron(parse_expression(text), parse_zone(zone))

@@ -8,6 +8,7 @@ import orjson
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import Resource
+from hopsjobs.controller.kube.decoding import decode
 
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
@@ -80,13 +81,13 @@ class Api:
         raise ApiError(response.status, details["message"], details.get("reason", ""))
 
     async def send(self, method: str, path: str, body: Manifest, content_type: str = "application/json") -> Manifest:
-        answer: Manifest = orjson.loads(await self.request(method, path, body, content_type=content_type))
+        answer: Manifest = await decode(await self.request(method, path, body, content_type=content_type))
         return answer
 
     async def get(self, resource: Resource, namespace: str, name: str) -> Manifest | None:
         """The object as it is now, or None if there is none."""
         try:
-            found: Manifest = orjson.loads(await self.request("GET", resource.path(namespace, name)))
+            found: Manifest = await decode(await self.request("GET", resource.path(namespace, name)))
         except ApiError as error:
             if error.status == 404:
                 return None
@@ -97,7 +98,7 @@ class Api:
         """One consistent, current listing, a page at a time."""
         query = {"limit": _PAGE_SIZE, "labelSelector": resource.selector, **query}
         while True:
-            page = orjson.loads(await self.request("GET", resource.path(namespace), query=query))
+            page = await decode(await self.request("GET", resource.path(namespace), query=query))
             yield page
             query["continue"] = page["metadata"].get("continue")
             if not query["continue"]:

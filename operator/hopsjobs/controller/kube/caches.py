@@ -1,5 +1,6 @@
 """The four watched kinds."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,15 @@ class Caches:
     def not_listed_since(self, moment: float) -> list[tuple[Store[Any], str | None]]:
         """The watches with no complete listing that began after this monotonic time."""
         return [(store, scope) for store in self for scope in self.scopes if store.listed_since.get(scope, -1) < moment]
+
+    def dead_watches(self) -> list[str]:
+        """The kinds whose changes are not arriving, because a watch is not connected."""
+        now = time.monotonic()
+        return [
+            store.resource.kind
+            for store in self
+            if any(store.watched_until.get(scope, now) <= now for scope in self.scopes)
+        ]
 
     def job(self, namespace: str, name: str) -> JobRecord | None:
         """The Job, unless it is missing or on its way out."""

@@ -3,6 +3,8 @@
 Watch events, listings and the answers to our requests all arrive here, in any order; resourceVersion decides.
 """
 
+import asyncio
+import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -11,6 +13,8 @@ from typing import Generic, Protocol, TypeVar
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import Resource
 from hopsjobs.controller.kube.api_client import Api
+
+log = logging.getLogger(__name__)
 
 # Longer than any answer can be under way.
 _TOMBSTONE_SECONDS = 180
@@ -44,6 +48,8 @@ class Store(Generic[RecordT]):
         self._listed_version: dict[str | None, int] = {}
         self.listed_since: dict[str | None, float] = {}
         """For each watched namespace, or None for all: when its last complete listing began."""
+        self.watched_until: dict[str | None, float] = {}
+        """For each watched namespace, or None for all: the monotonic time until which its watch counts as alive."""
 
     def get(self, namespace: str, name: str) -> RecordT | None:
         records = self._records.get(namespace)
@@ -83,7 +89,9 @@ class Store(Generic[RecordT]):
             version = int(page["metadata"]["resourceVersion"])
             for body in page["items"]:
                 present.add(body["metadata"]["uid"])
-                self.put(body)
+                self._put_listed(body)
+                # A page may hold hundreds of large objects, and the Lease must be renewed meanwhile.
+                await asyncio.sleep(0)
         for record in self:
             if scope in (None, record.namespace) and record.uid not in present:
                 self.remove(record.namespace, record.name, version)
@@ -99,6 +107,14 @@ class Store(Generic[RecordT]):
         elif before is not None:
             self.remove(namespace, name, before.version)
         return self.get(namespace, name)
+
+    def _put_listed(self, body: Manifest) -> None:
+        try:
+            self.put(body)
+        except Exception:
+            # Otherwise one unreadable object would fail every listing, and no namespace would be served.
+            metadata = body["metadata"]
+            log.exception("%s %s/%s could not be read", self.resource.kind, metadata["namespace"], metadata["name"])
 
     def _keep(self, body: Manifest) -> None:
         metadata = body["metadata"]

@@ -1,4 +1,4 @@
-"""All that knows kopf. It runs the watches, and its event handlers feed the caches; it writes nothing.
+"""The only module that imports kopf. kopf runs the watches, and its event handlers feed the caches; it writes nothing.
 
 kopf never says that a listing is complete, and sends no deletions for what a new listing lacks. So when it is about to
 list, its request is narrowed to match nothing, and the cache does the listing before kopf goes on to watch.
@@ -6,7 +6,9 @@ list, its request is narrowed to match nothing, and the cache does the listing b
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Collection
 from typing import Any
 
 import aiohttp
@@ -16,12 +18,15 @@ from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
 from hopsjobs.controller.kube.api_client import Api, ApiError
 from hopsjobs.controller.kube.caches import Caches
+from hopsjobs.controller.kube.decoding import without_deep_values
 from hopsjobs.controller.kube.http_session import AsyncConnection
 from hopsjobs.controller.kube.store import Store
 
 log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 30
+# The API server ends each watch after that time. A watch counts as alive for this long while it reconnects.
+_RECONNECT_SECONDS = 5
 # No object can have this name.
 _NOTHING = "metadata.name=-"
 
@@ -43,6 +48,33 @@ class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
         return None
 
 
+class _WatchStream:
+    """The body of a watch as kopf reads it. Each event is made safe for kopf's recursive JSON decoder.
+
+    It also records in the store for how long the watch can be taken to be alive.
+    """
+
+    def __init__(self, content: aiohttp.StreamReader, store: Store[Any], scope: str | None) -> None:
+        self._content, self._alive_until, self._scope = content, store.watched_until, scope
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._content, name)
+
+    async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
+        """Yields whole lines, of one event each."""
+        self._alive_until[self._scope] = time.monotonic() + _WATCH_SECONDS + _RECONNECT_SECONDS
+        unfinished = b""
+        try:
+            async for chunk in self._content.iter_chunked(size):
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                for line in lines:
+                    yield await without_deep_values(line) + b"\n"
+        except (aiohttp.ClientError, TimeoutError):
+            self._alive_until[self._scope] = -math.inf
+            raise
+        self._alive_until[self._scope] = time.monotonic() + _RECONNECT_SECONDS
+
+
 async def keep_watching(connection: AsyncConnection, api: Api, caches: Caches, on_started: Callable[[], None]) -> None:
     """Runs until it is cancelled. kopf takes the signals each time it starts, so `on_started` must take them back.
 
@@ -57,6 +89,8 @@ async def keep_watching(connection: AsyncConnection, api: Api, caches: Caches, o
             for task in tasks:
                 task.cancel()
             outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+        for store in caches:
+            store.watched_until.clear()
         cause = next((outcome for outcome in outcomes if isinstance(outcome, Exception)), None)
         log.warning("the watches ended, and start again: %r", cause)
         await asyncio.sleep(1)
@@ -66,10 +100,15 @@ async def _start_kopf(connection: AsyncConnection, api: Api, caches: Caches) -> 
     registry = kopf.OperatorRegistry()
     listings = {store.resource.path(scope): (store, scope) for store in caches for scope in caches.scopes}
 
-    async def list_instead(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    async def intercept(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
         listing = next((found for path, found in listings.items() if request.url.path.endswith(path)), None)
-        if listing is None or "watch" in request.url.query:
+        if listing is None:
             return await send(request)
+        if "watch" in request.url.query:
+            response = await send(request)
+            if response.ok:
+                response.content = _WatchStream(response.content, *listing)  # type: ignore[assignment]
+            return response
         request.url = request.url.update_query(fieldSelector=_NOTHING)
         response = await send(request)
         await response.read()
@@ -82,7 +121,7 @@ async def _start_kopf(connection: AsyncConnection, api: Api, caches: Caches) -> 
 
     @kopf.on.login(registry=registry)
     async def login(**_: Any) -> kopf.AiohttpSession:
-        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session(0, [list_instead]))
+        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session(0, [intercept]))
 
     for store in caches:
         _feed(registry, store)
@@ -111,7 +150,7 @@ def _feed(registry: kopf.OperatorRegistry, store: Store[Any]) -> None:
             store.remove(metadata["namespace"], metadata["name"], int(metadata["resourceVersion"]))
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
     """In an outage, kopf would log each retry of each watch."""
     message = record.getMessage()
     return "will retry" not in message or message.startswith("Request attempt #1/")
@@ -119,7 +158,7 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 def _settings(caches: Caches) -> kopf.OperatorSettings:
     logging.getLogger("kopf").setLevel(logging.WARNING)
-    logging.getLogger("kopf._cogs.clients.watching").addFilter(_is_news)
+    logging.getLogger("kopf._cogs.clients.watching").addFilter(_is_worth_logging)
     settings = kopf.OperatorSettings()
     settings.process.ultimate_exiting_timeout = None
     settings.posting.enabled = False

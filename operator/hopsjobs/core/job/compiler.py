@@ -3,33 +3,56 @@
 import graphlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec, JobType
+from hopsjobs.api.limits import MAX_INHERITED_VALUES
 from hopsjobs.api.names import MAIN
 from hopsjobs.api.settings import Settings
 from hopsjobs.api.task import ComputeFields, Phase, Resources, Task, TaskFields
 from hopsjobs.core.job.parameters import check_declarations
 from hopsjobs.core.job.pod_templates import check_template, overlay
 from hopsjobs.core.job.resources import check_resources, find_tier, lay_resources, quantity
-from hopsjobs.core.job.task_work import check_work, is_python_work
+from hopsjobs.core.job.task_work import check_libraries, check_work, is_python_work
 
 DEFAULT_SETUP_TIMEOUT_SECONDS = 300
 _MAX_DESCRIPTION_BYTES = 4096
+_INHERITED_FIELDS = frozenset(TaskFields.model_fields)
+# The inherited fields that are merged or searched for each task. The others are shared as they are.
+_MERGED_FIELDS = {"env", "resources", "pod_template"}
 
 
 @dataclass(frozen=True, eq=False)
 class CompiledJob:
+    """A valid Job, ready for runs to be planned from. Runs share it, so it never changes."""
+
     spec: JobSpec
     tasks: dict[str, Task]
     """By key, in the order written. Nothing is left to inherit but the operator's `podDefaults` and Python image."""
     order: tuple[str, ...]
     """The keys, each after its dependencies."""
 
+    @cached_property
+    def needs(self) -> dict[str, list[str]]:
+        """For each task, the keys of the tasks that it depends on."""
+        # Equal keys become one string, which makes the many lookups in a dense graph quicker.
+        keys = {key: key for key in self.tasks}
+        return {key: [keys[needed] for needed in set(task.depends_on)] for key, task in self.tasks.items()}
+
+    @cached_property
+    def needed_by(self) -> dict[str, list[str]]:
+        """For each task, the keys of the tasks that depend on it."""
+        dependants: dict[str, list[str]] = {key: [] for key in self.tasks}
+        for key, needs in self.needs.items():
+            for needed in needs:
+                dependants[needed].append(key)
+        return dependants
+
     @property
     def type(self) -> JobType:
+        """The kind of work, as the Job's status shows it."""
         spec = self.spec
         if spec.tasks or spec.run_job:
             return "PIPELINE"
@@ -54,6 +77,7 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
     if spec.workspace:
         with field_errors("spec.workspace.size"):
             quantity(str(spec.workspace.size))
+    check_libraries(spec.libraries, "spec.libraries")
     if not spec.tasks:
         only = _inherit(Task(key=MAIN), spec, None)
         check_work(only, "spec")
@@ -62,10 +86,12 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
         raise InvalidInput("spec.app", "an app is one task; leave out tasks")
     _check_unique((task.key for task in spec.tasks), "spec.tasks", "key")
     computes = {compute.name: compute for compute in spec.computes}
+    _check_inherited_size(spec, spec.tasks)
     tasks = {}
     for position, task in enumerate(spec.tasks):
         field = f"spec.tasks[{position}]"
         _check_compute(task, field, settings)
+        check_libraries(task.libraries, f"{field}.libraries")
         if len(task.description.encode()) > _MAX_DESCRIPTION_BYTES:
             raise InvalidInput(f"{field}.description", f"is over the limit of {_MAX_DESCRIPTION_BYTES} bytes")
         if task.compute and task.compute not in computes:
@@ -80,7 +106,7 @@ def _inherit(task: Task, spec: JobSpec, compute: ComputeFields | None) -> Task:
     levels = [level for level in (spec, compute, task) if level is not None]
     values: dict[str, Any] = {}
     for level in levels:
-        values |= {name: value for name, value in level if value is not None and name in TaskFields.model_fields}
+        values |= {name: value for name, value in vars(level).items() if value is not None and name in _INHERITED_FIELDS}
     resources = None
     for level in levels:
         below = None if level.tier else resources
@@ -97,6 +123,27 @@ def _inherit(task: Task, spec: JobSpec, compute: ComputeFields | None) -> Task:
         # The Job's libraries are for its Python work; another task's image may have no Python.
         values["libraries"] = task.libraries
     return task.model_copy(update=values)
+
+
+def _check_inherited_size(spec: JobSpec, tasks: list[Task]) -> None:
+    """Each task gets its own merged copy, so a small Job could otherwise take gigabytes."""
+
+    def size(level: ComputeFields) -> int:
+        return _count_values(level.model_dump(include=_MERGED_FIELDS, exclude_defaults=True)) - 1
+
+    of_computes = {compute.name: size(compute) for compute in spec.computes}
+    total = size(spec) * len(tasks) + sum(of_computes.get(task.compute or "", 0) for task in tasks)
+    if total > MAX_INHERITED_VALUES:
+        raise InvalidInput(
+            "spec.tasks",
+            f"the tasks inherit {total} values of env, resources and podTemplate, "
+            f"over the limit of {MAX_INHERITED_VALUES}; use envFrom, or set them only where they are needed",
+        )
+
+
+def _count_values(value: Any) -> int:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_count_values, members))
 
 
 def _check_compute(level: ComputeFields, field: str, settings: Settings | None) -> None:

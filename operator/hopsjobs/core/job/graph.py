@@ -3,11 +3,12 @@
 A node comes after all that it waits for, so one pass in order of position settles the whole graph.
 """
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import lru_cache
-
-import re2
+from functools import reduce
+from operator import or_
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.indexes import EMPTY, IndexSet
@@ -15,6 +16,7 @@ from hopsjobs.api.limits import MAX_PODS
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.task import Phase, Task
 from hopsjobs.core.job.compiler import CompiledJob, phases_of
+from hopsjobs.core.job.patterns import KeySelector
 
 LIFECYCLE: tuple[Phase, ...] = ("validate", "create", "build", "verify")
 
@@ -63,10 +65,12 @@ def node_id(phase: Phase | None, key: str, *, probe: bool = False) -> str:
 
 @dataclass(eq=False)
 class Graph:
+    """The nodes that a run walks, with the lookups that the planner needs. Runs share it, so it never changes."""
+
     nodes: list[Node]
-    by_id: dict[str, Node] = field(init=False)
-    dependants: list[IndexSet] = field(init=False)
+    dependants: list[IndexSet]
     """For each node, those that need it, or whose probe it is."""
+    by_id: dict[str, Node] = field(init=False)
     waits: list[int] = field(init=False)
     """For each node, the bits of its `waits_for`."""
     phases: list[IndexSet] = field(init=False)
@@ -77,12 +81,9 @@ class Graph:
     def __post_init__(self) -> None:
         self.by_id = {node.id: node for node in self.nodes}
         self.waits = [node.waits_for.bits for node in self.nodes]
-        self.dependants = [EMPTY] * len(self.nodes)
         by_phase: dict[Phase | None, IndexSet] = {}
         for node in self.nodes:
             by_phase[node.phase] = by_phase.get(node.phase, EMPTY).plus(node.position)
-            for needed in node.waits_for - node.earlier:
-                self.dependants[needed] = self.dependants[needed].plus(node.position)
         self.phases = list(by_phase.values())
         self.probes = IndexSet.of(node.position for node in self.nodes if node.kind is NodeKind.PROBE)
         final = by_phase.get("build") or (self.phases[-1] if self.phases else EMPTY)
@@ -93,6 +94,21 @@ class Graph:
         return IndexSet.span(0, len(self.nodes))
 
 
+@dataclass(frozen=True, slots=True)
+class _Selection:
+    """The fields of a run that decide its graph."""
+
+    phases: tuple[Phase, ...]
+    targets: tuple[str, ...]
+    dirty: tuple[str, ...]
+    force: bool
+
+
+# A graph is kept while a run uses it. Each live Job also keeps its latest graph, which its next run will probably need.
+_GRAPHS: WeakKeyDictionary[CompiledJob, WeakValueDictionary[_Selection, Graph]] = WeakKeyDictionary()
+_LATEST_GRAPH: WeakKeyDictionary[CompiledJob, Graph] = WeakKeyDictionary()
+
+
 def phases_for(phase: Phase, *, no_lifecycle: bool) -> tuple[Phase, ...]:
     return (phase,) if no_lifecycle or phase not in LIFECYCLE else LIFECYCLE[: LIFECYCLE.index(phase) + 1]
 
@@ -100,70 +116,70 @@ def phases_for(phase: Phase, *, no_lifecycle: bool) -> tuple[Phase, ...]:
 def compile_graph(job: CompiledJob, run: RunSpec) -> Graph:
     """The graph of a run that is no parent; for a parent, of each of its children. Raises InvalidInput."""
     phases = phases_for(run.phase, no_lifecycle=run.no_lifecycle)
-    return _compile(job, phases, tuple(run.targets), tuple(run.dirty), run.force)
+    selection = _Selection(phases, tuple(run.targets), tuple(run.dirty), run.force)
+    graphs = _GRAPHS.setdefault(job, WeakValueDictionary())
+    graph = graphs.get(selection)
+    if graph is None:
+        graph = graphs[selection] = _LATEST_GRAPH[job] = _compile(job, selection)
+    return graph
 
 
 def children_graph(count: int, parallelism: int) -> Graph:
     """A range or backfill is one node, whose instances are its children."""
     task = Task.model_construct(key="", instances=count, parallelism=parallelism)
-    return Graph([Node(0, NodeKind.CHILDREN, None, task)])
+    return Graph([Node(0, NodeKind.CHILDREN, None, task)], [EMPTY])
 
 
-@lru_cache(maxsize=256)
-def _compile(
-    job: CompiledJob, phases: tuple[Phase, ...], targets: tuple[str, ...], dirty: tuple[str, ...], force: bool
-) -> Graph:
-    selected = _matching(job, targets, "spec.targets") if targets else set(job.tasks)
-    tainted = set(job.tasks) if force else _matching(job, dirty, "spec.dirty")
+def _compile(job: CompiledJob, selection: _Selection) -> Graph:
+    selector = KeySelector(job.tasks)
+    selected = selector.select(selection.targets, "spec.targets") if selection.targets else set(job.tasks)
+    dirty = set(job.tasks) if selection.force else selector.select(selection.dirty, "spec.dirty")
     nodes: list[Node] = []
-    for phase in phases:
+    dependants: list[IndexSet] = []
+    for phase in selection.phases:
         present = {key for key in selected if phase in phases_of(job.tasks[key])}
         if present:
-            _add_phase(nodes, job, phase, present, tainted)
+            _add_phase(nodes, dependants, job, phase, present, dirty)
     pods = sum(node.instances for node in nodes if node.makes_pods)
     if pods > MAX_PODS:
         raise InvalidInput("spec.jobName", f"the run would have {pods} pods, over the limit of {MAX_PODS}")
-    return Graph(nodes)
+    return Graph(nodes, dependants)
 
 
-def _add_phase(nodes: list[Node], job: CompiledJob, phase: Phase, present: set[str], tainted: set[str]) -> None:
-    order, edges = job.order, {key: task.depends_on for key, task in job.tasks.items()}
+def _add_phase(
+    nodes: list[Node], dependants: list[IndexSet], job: CompiledJob, phase: Phase, present: set[str], dirty: set[str]
+) -> None:
+    order, needs, needed_by = job.order, job.needs, job.needed_by
     if phase not in LIFECYCLE:
-        order, edges = order[::-1], {key: [] for key in order}
-        for key, task in job.tasks.items():
-            for needed in task.depends_on:
-                edges[needed].append(key)
-    earlier = IndexSet.span(0, len(nodes))
-    stands_for: dict[str, int] = {}
-    for key in order:
-        bits = 0
-        for needed in edges[key]:
-            bits |= stands_for[needed]
-        if key not in present:
-            stands_for[key] = bits
-            continue
-        task, needs, probe = job.tasks[key], IndexSet(bits), None
-        if task.up_to_date_if and key not in tainted:
+        # Truncating and destroying undo the work, so they go against the dependencies.
+        order, needs, needed_by = order[::-1], needed_by, needs
+    # A task has one node, or its probe and then its own node. Bits count from the phase's start, to keep them short.
+    start, count = len(nodes), 0
+    own_bit: dict[str, int] = {}
+    all_bits: dict[str, int] = {}
+    for key in filter(present.__contains__, order):
+        has_probe = bool(job.tasks[key].up_to_date_if) and key not in dirty
+        own_bit[key] = 1 << (count + has_probe)
+        all_bits[key] = own_bit[key] | 1 << count
+        count += 1 + has_probe
+    before, after = _neighbours(order, needs, own_bit), _neighbours(reversed(order), needed_by, all_bits)
+    earlier = IndexSet.span(0, start)
+    for key in own_bit:
+        task, needed, probe = job.tasks[key], IndexSet(before[key] << start), None
+        if all_bits[key] != own_bit[key]:
             probe = len(nodes)
-            nodes.append(Node(probe, NodeKind.PROBE, phase, task, needs, earlier))
-        stands_for[key] = 1 << len(nodes)
+            nodes.append(Node(probe, NodeKind.PROBE, phase, task, needed, earlier))
+            dependants.append(IndexSet(own_bit[key] << start))
         kind = NodeKind.RUN_JOB if task.run_job else NodeKind.PODS
-        nodes.append(Node(len(nodes), kind, phase, task, needs, earlier, probe))
+        nodes.append(Node(len(nodes), kind, phase, task, needed, earlier, probe))
+        dependants.append(IndexSet(after[key] << start))
 
 
-def _matching(job: CompiledJob, patterns: tuple[str, ...], field: str) -> set[str]:
-    options = re2.Options()
-    options.log_errors = False
-    keys: set[str] = set()
-    for position, pattern in enumerate(patterns):
-        try:
-            compiled = re2.compile(pattern, options)
-        except re2.error as error:
-            cause = error.args[0].decode(errors="replace")
-            raise InvalidInput(f"{field}[{position}]", f"{pattern!r} is not a valid pattern: {cause}") from None
-        matched = set(filter(compiled.fullmatch, job.tasks))
-        if not matched:
-            known = ", ".join(list(job.tasks)[:20])
-            raise InvalidInput(f"{field}[{position}]", f"{pattern!r} matches no whole task key; the keys are: {known}")
-        keys |= matched
-    return keys
+def _neighbours(order: Iterable[str], edges: Mapping[str, Sequence[str]], bits: Mapping[str, int]) -> dict[str, int]:
+    """For each task, the bits of the tasks that its edges lead to. A task without bits passes on its neighbours'."""
+    neighbours: dict[str, int] = {}
+    passed_on: dict[str, int] = {}
+    for key in order:
+        neighbours[key] = reduce(or_, map(passed_on.__getitem__, edges[key]), 0)
+        passed_on[key] = bits.get(key) or neighbours[key]
+    return neighbours

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import orjson
+
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 
@@ -40,7 +42,8 @@ def overlay(base: Manifest, top: Manifest) -> Manifest:
 
 def _overlay_list(key: str, base: list[Any], top: list[Any]) -> list[Any]:
     if key in _ADDITIVE:
-        return base + [item for item in top if item not in base]
+        present = set(map(_identity, base))
+        return base + [item for item in top if _identity(item) not in present]
     if key not in _MERGE_KEYS:
         return top
     items = {item[_MERGE_KEYS[key]]: item for item in base}
@@ -48,6 +51,10 @@ def _overlay_list(key: str, base: list[Any], top: list[Any]) -> list[Any]:
         name = item[_MERGE_KEYS[key]]
         items[name] = item if key in _WHOLE_ITEMS or name not in items else overlay(items[name], item)
     return list(items.values())
+
+
+def _identity(item: Any) -> bytes:
+    return orjson.dumps(item, option=orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS)
 
 
 def check_template(template: Manifest, field: str) -> None:

@@ -9,10 +9,15 @@ from hopsjobs.api.settings import Settings, Tier
 from hopsjobs.api.task import Resources
 
 DEFAULT_TIER = "Low"
+# Far more than any quantity in range needs. It also bounds the memory of the cache below.
+_MAX_QUANTITY_LENGTH = 100
 
 
 @lru_cache(maxsize=1024)
 def quantity(text: str) -> Decimal:
+    """The amount that a Kubernetes quantity such as `500m` stands for. Raises ValueError with the cause."""
+    if len(text) > _MAX_QUANTITY_LENGTH:
+        raise ValueError(f"{text[:60]!r} is too long for a quantity")
     # Imported here because the library takes most of a second to load, which the CLI's other commands need not pay.
     from kubernetes.utils import parse_quantity
 

@@ -55,7 +55,8 @@ def launcher_of(task: Task, *, is_app: bool) -> Launcher:
 
 def check_work(task: Task, field: str) -> None:
     """The task has its inherited values. Raises InvalidInput."""
-    _check_libraries(task, f"{field}.libraries")
+    if task.libraries and not (task.command or task.python or task.notebook or task.spark or task.run_job):
+        raise InvalidInput(f"{field}.libraries", "cannot be installed before the image's own entry point; set command")
     if task.run_job:
         if task.up_to_date_if and not task.image:
             raise InvalidInput(f"{field}.image", "is required for upToDateIf")
@@ -71,16 +72,15 @@ def check_work(task: Task, field: str) -> None:
         raise InvalidInput(f"{field}.image", "is required, except for python and notebook work")
 
 
-def _check_libraries(task: Task, field: str) -> None:
-    for position, library in enumerate(task.libraries or ()):
+def check_libraries(libraries: Sequence[str] | None, field: str) -> None:
+    """Raises InvalidInput for an item that pip would not read as a requirement."""
+    for position, library in enumerate(libraries or ()):
         for requirement in requirements([library]):
             if requirement.startswith("-"):
                 cause = f"{requirement[:60]!r} is an option; set pip's options in env, such as PIP_INDEX_URL"
                 raise InvalidInput(f"{field}[{position}]", cause)
             if not requirement.isprintable():
                 raise InvalidInput(f"{field}[{position}]", f"{requirement[:60]!r} holds a control character")
-    if task.libraries and not (task.command or task.python or task.notebook or task.spark or task.run_job):
-        raise InvalidInput(field, "cannot be installed before the image's own entry point; set command")
 
 
 def _check_python(python: PythonWork, field: str) -> None:

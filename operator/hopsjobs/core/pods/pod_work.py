@@ -1,10 +1,11 @@
 """What a kind of work adds to a pod, and the ConfigMaps that carry its files."""
 
+import sys
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.caching import sized_cache
 from hopsjobs.core.pods.pod_request import RunContext
 
 
@@ -47,7 +48,7 @@ def files_config_map(run: RunContext, role: str, files: dict[str, str], *, binar
     }
 
 
-@lru_cache(maxsize=64)
+@sized_cache(4 * 2**20, lambda _, *texts: 500 + sum(map(sys.getsizeof, texts)))
 def _fingerprint(*texts: str) -> str:
     """Cached, or a large script would be hashed again for each of its pods."""
     return names.digest(*texts, length=32)
