@@ -95,7 +95,7 @@ class Client:
         response = self._pool.urlopen(
             method,
             f"{path}?{urlencode(query)}" if query else path,
-            body=None if body is None else json.dumps(body, ensure_ascii=False).encode(),
+            body=body if body is None or isinstance(body, bytes) else json.dumps(body, ensure_ascii=False).encode(),
             headers=self._headers | {"Content-Type": content_type},
             preload_content=not stream,
         )

@@ -30,6 +30,7 @@ class FaultProxy:
         self._token = (cluster.folder / "operator.token").read_text()
         self._faults = deque()
         self._outage = None
+        self._refuses_watches = False
         self._writes_pass = asyncio.Event()
         self._writes_pass.set()
         self._watches = set()
@@ -69,6 +70,16 @@ class FaultProxy:
             yield
         finally:
             self._loop.call_soon_threadsafe(self._writes_pass.set)
+
+    @contextlib.contextmanager
+    def watches_refused(self):
+        """Open watches end, and new ones get status 500. Other requests pass."""
+        self._refuses_watches = True
+        self.cut_watches()
+        try:
+            yield
+        finally:
+            self._refuses_watches = False
 
     def cut_watches(self):
         self._call(self._end_watches(b""))
@@ -126,6 +137,8 @@ class FaultProxy:
             if headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
                 return _refusal(401)
             headers["Authorization"] = f"Bearer {self._token}"
+        if self._refuses_watches and "watch" in request.query:
+            return _refusal(500)
         body = await request.read() or None
         if self.rewrite and request.method in ("POST", "PATCH"):
             resource = request.path.split("/")[-1 if request.method == "POST" else -2]

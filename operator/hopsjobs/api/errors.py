@@ -37,13 +37,18 @@ def field_errors(field: str) -> Iterator[None]:
 
 def parse_model(model: type[ModelT], data: Any, root: str = "spec", extra: Literal["ignore"] | None = None) -> ModelT:
     """Validates wire data. Raises InvalidInput for the first fault, with its field's path under `root`."""
-    if (path := too_deep_at(data)) is not None:
-        raise InvalidInput(field_path(root, path[:_STEPS_SHOWN]), f"is nested over the limit of {MAX_NESTING} levels")
+    check_nesting(data, root)
     try:
         return model.model_validate(data, extra=extra)
     except ValidationError as error:
         first = error.errors()[0]
         raise InvalidInput(field_path(root, first["loc"]), first["msg"]) from error
+
+
+def check_nesting(data: Any, root: str = "spec") -> None:
+    """Raises InvalidInput if objects and lists are nested over the limit."""
+    if (path := too_deep_at(data)) is not None:
+        raise InvalidInput(field_path(root, path[:_STEPS_SHOWN]), f"is nested over the limit of {MAX_NESTING} levels")
 
 
 def field_path(root: str, steps: tuple[int | str, ...]) -> str:

@@ -12,5 +12,5 @@ MAX_INHERITED_VALUES = 1_000_000
 """The values that a Job's tasks inherit from the Job and its computes, summed over all tasks."""
 MAX_PATTERN_BYTES = 128 * 1024
 """The memory that RE2 may use for one pattern in `targets` or `dirty`."""
-MAX_PATTERN_COST = 4_000_000
+MAX_PATTERN_COST = 8_000_000
 """For all of a run's regular expressions together: program size times the bytes of the keys to test."""

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from hopsjobs.api import names
 from hopsjobs.api.crds import KINDS
-from hopsjobs.api.errors import InvalidInput, parse_model
+from hopsjobs.api.errors import InvalidInput, check_nesting, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunInputs, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
@@ -94,6 +94,11 @@ class Linter:
         self._findings[finding] = None
 
     def _read(self, document: Document) -> Any:
+        try:
+            check_nesting(document.data.get("spec"))
+        except InvalidInput as too_deep:
+            self._report(document, too_deep)
+            return None
         spec = without_nulls(document.data.get("spec"))
         errors = list(_envelope_errors(document)) or schema_errors(_MODELS[document.kind], spec)
         first = self._documents.setdefault(_key(document), document)

@@ -3,7 +3,6 @@
 Memory is bounded by live objects: a compiled spec is kept while it is some Job's present spec or an active run uses it.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
@@ -12,7 +11,6 @@ import orjson
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.kinds import REVISIONS
-from hopsjobs.api.run import RunSpec
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.kube.api_client import Api
 from hopsjobs.controller.kube.worker_thread import in_worker_thread
@@ -21,7 +19,6 @@ from hopsjobs.controller.kube.writer import Writer
 from hopsjobs.controller.relations import Relations
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.job.cycles import check_cycles
-from hopsjobs.core.job.graph import compile_graph
 from hopsjobs.core.job.job_checks import check_service_account, validate_job
 from hopsjobs.core.job.revision import frozen_spec, revision_manifest
 from hopsjobs.core.records import JobRecord
@@ -52,10 +49,15 @@ class CompiledJobs:
         self.frozen: dict[tuple[str, str], str] = {}
         """By a Job's namespace and name: a revision of it that is known to exist."""
 
-    async def prepare(self, job: JobRecord) -> None:
-        """Compiles a large Job in the worker thread, so that `current` and `spec` do not hold up the event loop."""
+    async def prepare(self, job: JobRecord) -> CompiledJob | None:
+        """The compiled Job, or None if it is invalid.
+
+        A large Job is compiled in the worker thread. After that, `current` and `spec` do not hold up the event loop.
+        """
         if len(job.spec_json) > _LARGE_SPEC_BYTES and job.spec_json not in self._by_spec:
             self._by_job[job.namespace, job.name] = await in_worker_thread(self._compile, job.spec_json)
+        compiled = self._compilation(job).result
+        return compiled if isinstance(compiled, CompiledJob) else None
 
     def forget(self, namespace: str, name: str) -> None:
         """Drops what is kept for a Job that is gone."""
@@ -84,11 +86,8 @@ class CompiledJobs:
 
     async def revision(self, namespace: str, name: str, job: JobRecord | None) -> CompiledJob | None:
         """The Job as a run froze it, or None if that is lost. Tier names are checked when pods are built."""
-        if job is not None and job.revision == name:
-            await self.prepare(job)
-            compiled = self._compilation(job).result
-            if isinstance(compiled, CompiledJob):
-                return compiled
+        if job is not None and job.revision == name and (compiled := await self.prepare(job)):
+            return compiled
         revision = await self._api.get(REVISIONS, namespace, name)
         if revision is None:
             return None
@@ -106,18 +105,15 @@ class CompiledJobs:
             return known
         stored = orjson.loads(spec_json)
         try:
-            compiled = compile_job(parse_model(JobSpec, stored), self._settings)
-            check_default_payload(compiled.spec)
+            compiled = validate_job(parse_model(JobSpec, stored), self._settings)
         except InvalidInput as error:
             rest = {name: stored[name] for name in _FIELDS_OF_AN_INVALID_JOB if name in stored}
             # A new error, because the traceback of the caught one would keep the whole spec alive.
-            compilation = _Compilation(InvalidInput(error.field, error.cause), parse_model(JobSpec, rest, extra="ignore"))
+            compilation = _Compilation(
+                InvalidInput(error.field, error.cause), parse_model(JobSpec, rest, extra="ignore")
+            )
         else:
             compilation = _Compilation(compiled, compiled.spec)
-            if len(spec_json) > _LARGE_SPEC_BYTES:
-                # Most runs need this graph. A run that is refused for it gets the error itself.
-                with suppress(InvalidInput):
-                    compile_graph(compiled, RunSpec(job_name="any"))
         self._by_spec[spec_json] = compilation
         return compilation
 

@@ -17,10 +17,10 @@ from hopsjobs.controller.kube.work_queue import Key, Next, WorkQueue
 from hopsjobs.controller.kube.write_limiter import WriteLimiter
 from hopsjobs.controller.kube.writer import Writer
 from hopsjobs.controller.notify.alertmanager import AlertSender
+from hopsjobs.controller.precompute import precompute
 from hopsjobs.controller.relations import SLOTS, Relations
 from hopsjobs.controller.run.reconciler import reconcile_run
 from hopsjobs.controller.schedule_reconciler import reconcile_schedule
-from hopsjobs.core.records import JobRecord
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +65,5 @@ class Leadership:
     async def _reconcile(self, key: Key, flush: bool) -> Next:
         if self._stopping and key.kind != RUNS.kind:
             return Next()
-        if job := self._job_of(key):
-            await self.ctx.compiled_jobs.prepare(job)
+        _held_graph = await precompute(self.ctx, key)
         return await _RECONCILERS[key.kind](self.ctx, key, flush)
-
-    def _job_of(self, key: Key) -> JobRecord | None:
-        caches = self.ctx.caches
-        if key.kind in (JOBS.kind, SLOTS):
-            return caches.job(key.namespace, key.name)
-        record = (caches.runs if key.kind == RUNS.kind else caches.schedules).get(key.namespace, key.name)
-        return caches.job(key.namespace, record.job) if record else None

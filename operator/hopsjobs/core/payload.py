@@ -1,46 +1,13 @@
 """Payloads and outputs as lists of records. A record stays the exact text that it was given as."""
 
 import json
-import re
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.limits import MAX_PAYLOAD_BYTES
 from hopsjobs.api.run import RunInputs
-
-_SPACE = re.compile(r"[ \t\r\n]*")
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")
-
-
-# Numbers are only skipped over, so they need not fit any type.
-_DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_int=len, parse_float=len)
-
-
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
-
-
-def _items(text: str) -> list[str] | None:
-    """The text of each item, or None if it is JSON but no array."""
-    try:
-        if not isinstance(_DECODER.decode(text), list):
-            return None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"is not valid JSON: {error}") from None
-    except RecursionError:
-        raise ValueError("is nested too deeply") from None
-    items = []
-    position = _skip_space(text, text.index("[") + 1)
-    while position < len(text) and text[position] != "]":
-        end = _DECODER.raw_decode(text, position)[1]
-        items.append(text[position:end])
-        position = _skip_space(text, _skip_space(text, end) + 1)
-    return items
+from hopsjobs.core.json_text import array_items
 
 
 def split_records(text: str) -> list[str]:
@@ -48,7 +15,7 @@ def split_records(text: str) -> list[str]:
     size = len(text.encode())
     if size > MAX_PAYLOAD_BYTES:
         raise ValueError(f"is {size} bytes, over the limit of 1 MiB")
-    records = _items(text.removeprefix("\ufeff"))
+    records = array_items(text.removeprefix("\ufeff"))
     if records is None:
         raise ValueError("must be a JSON array of objects")
     for index, record in enumerate(records):
@@ -59,7 +26,7 @@ def split_records(text: str) -> list[str]:
 
 def output_items(text: str) -> list[str]:
     """An array's items, or any other value alone. Raises ValueError if it is not JSON."""
-    items = _items(text)
+    items = array_items(text)
     return [text.strip()] if items is None else items
 
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import orjson
-
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import PODS, Resource
+from hopsjobs.api.nesting import load_json
 from hopsjobs.sdk.connection import JSON, Connection, Query
 from hopsjobs.sdk.errors import Conflict, NotFound, RestAPIError
 
@@ -81,7 +80,7 @@ class Client:
             "timeoutSeconds": seconds,
         }
         for line in self.connection.lines(self._path(resource), query, seconds + 15):
-            event = orjson.loads(line)
+            event = load_json(line)
             if event["type"] == "ERROR":
                 raise RestAPIError(event["object"]["code"], event["object"]["message"])
             yield Event(event["type"], event["object"])

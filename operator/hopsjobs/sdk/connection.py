@@ -18,6 +18,7 @@ import urllib3
 from urllib3.contrib.socks import SOCKSProxyManager
 
 from hopsjobs.api.errors import field_errors
+from hopsjobs.api.nesting import load_json
 from hopsjobs.kubeconfig.credentials import Authenticator, Credentials, RequestAuth
 from hopsjobs.kubeconfig.errors import CredentialError, KubeconfigError
 from hopsjobs.kubeconfig.files import read_data_or_file
@@ -74,7 +75,7 @@ class Connection:
         """Sends one request and returns its JSON answer. `media` is the body's type or, without one, the answer's."""
         response = self._open(method, path, query, body, media, _READ_SECONDS, stream=False)
         try:
-            return orjson.loads(response.data)
+            return load_json(response.data)
         except orjson.JSONDecodeError:
             raise ClusterUnavailable(f"{self.server} is not a Kubernetes API server; check your kubeconfig") from None
 

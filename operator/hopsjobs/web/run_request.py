@@ -1,19 +1,14 @@
 """The body of a request to the HTTP trigger. The payload stays the exact text that was sent."""
 
-import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 from pydantic import Field
 
 from hopsjobs.api.base import Model
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
+from hopsjobs.core.json_text import decode, object_members
 from hopsjobs.core.payload import join_records, split_records
 
-# Numbers stay text, so that `1.10` reaches a parameter as it was written.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
-_PUNCTUATION = re.compile(r"[ \t\r\n]*[{:,]?[ \t\r\n]*")
 _FIELDS = ("payload", "parameters", "startTime", "endTime", "logicalDate")
 
 
@@ -31,21 +26,16 @@ class RunRequest(Model):
 
 
 def read_run_request(body: bytes) -> RunRequest:
-    """Raises InvalidInput."""
+    """Reads an array of records, or an object with the fields of RunRequest. Raises InvalidInput."""
     with field_errors("body"):
         text = body.decode("utf-8-sig").strip() or "{}"
-    try:
-        value = _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        raise InvalidInput("body", f"is not valid JSON: {error}") from None
-    except RecursionError:
-        raise InvalidInput("body", "is nested too deeply") from None
+        value = decode(text)
     if isinstance(value, list):
         return RunRequest(payload=compact_payload(text))
     if not isinstance(value, dict):
         raise InvalidInput("body", f"must be a JSON array of records, or an object with {', '.join(_FIELDS)}")
     fields: dict[str, Any] = {}
-    for name, member in _members(text):
+    for name, member in object_members(text):
         _check_field(name, value[name], is_repeat=name in fields)
         fields[name] = compact_payload(member) if name == "payload" and value[name] is not None else value[name]
     return parse_model(RunRequest, {name: each for name, each in fields.items() if each is not None}, "body")
@@ -71,19 +61,3 @@ def _check_field(name: str, value: Any, *, is_repeat: bool) -> None:
                 if not isinstance(given, str | bool):
                     raise ValueError("must be a string, a number or a boolean")
                 f"{parameter}{given}".encode()  # Refuses half of a surrogate pair.
-
-
-def _members(text: str) -> Iterator[tuple[str, str]]:
-    """Each name in a valid JSON object, with the text of its value."""
-
-    def next_token(position: int) -> int:
-        match = _PUNCTUATION.match(text, position)
-        return match.end() if match else position
-
-    position = next_token(0)
-    while text[position] != "}":
-        name, position = _DECODER.raw_decode(text, position)
-        start = next_token(position)
-        end = _DECODER.raw_decode(text, start)[1]
-        yield name, text[start:end]
-        position = next_token(end)

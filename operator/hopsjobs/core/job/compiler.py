@@ -50,6 +50,11 @@ class CompiledJob:
                 dependants[needed].append(key)
         return dependants
 
+    @cached_property
+    def graph_size(self) -> int:
+        """A measure of the work to compile a graph: a dependency counts 1 and a task 20, in each of its phases."""
+        return sum((20 + len(task.depends_on)) * len(phases_of(task)) for task in self.tasks.values())
+
     @property
     def type(self) -> JobType:
         """The kind of work, as the Job's status shows it."""
@@ -106,7 +111,9 @@ def _inherit(task: Task, spec: JobSpec, compute: ComputeFields | None) -> Task:
     levels = [level for level in (spec, compute, task) if level is not None]
     values: dict[str, Any] = {}
     for level in levels:
-        values |= {name: value for name, value in vars(level).items() if value is not None and name in _INHERITED_FIELDS}
+        values |= {
+            name: value for name, value in vars(level).items() if value is not None and name in _INHERITED_FIELDS
+        }
     resources = None
     for level in levels:
         below = None if level.tier else resources

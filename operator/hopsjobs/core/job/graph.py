@@ -10,6 +10,7 @@ from functools import reduce
 from operator import or_
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.limits import MAX_PODS
@@ -19,6 +20,8 @@ from hopsjobs.core.job.compiler import CompiledJob, phases_of
 from hopsjobs.core.job.patterns import KeySelector
 
 LIFECYCLE: tuple[Phase, ...] = ("validate", "create", "build", "verify")
+_MANY_PATTERNS = 20
+_LARGE_GRAPH_SIZE = 20_000
 
 
 class NodeKind(Enum):
@@ -115,19 +118,35 @@ def phases_for(phase: Phase, *, no_lifecycle: bool) -> tuple[Phase, ...]:
 
 def compile_graph(job: CompiledJob, run: RunSpec) -> Graph:
     """The graph of a run that is no parent; for a parent, of each of its children. Raises InvalidInput."""
-    phases = phases_for(run.phase, no_lifecycle=run.no_lifecycle)
-    selection = _Selection(phases, tuple(run.targets), tuple(run.dirty), run.force)
-    graphs = _GRAPHS.setdefault(job, WeakValueDictionary())
-    graph = graphs.get(selection)
+    graph = cached_graph(job, run)
     if graph is None:
-        graph = graphs[selection] = _LATEST_GRAPH[job] = _compile(job, selection)
+        selection = _selection(run)
+        graph = _LATEST_GRAPH[job] = _compile(job, selection)
+        _GRAPHS.setdefault(job, WeakValueDictionary())[selection] = graph
     return graph
+
+
+def cached_graph(job: CompiledJob, run: RunSpec) -> Graph | None:
+    """What `compile_graph` would return, if it has that at hand."""
+    graphs = _GRAPHS.get(job)
+    return graphs.get(_selection(run)) if graphs else None
+
+
+def is_slow_to_compile(job: CompiledJob, run_spec: Manifest) -> bool:
+    """Whether `compile_graph` may take more than about 20 ms."""
+    patterns = len(run_spec.get("targets", ())) + len(run_spec.get("dirty", ()))
+    return patterns > _MANY_PATTERNS or job.graph_size > _LARGE_GRAPH_SIZE
 
 
 def children_graph(count: int, parallelism: int) -> Graph:
     """A range or backfill is one node, whose instances are its children."""
     task = Task.model_construct(key="", instances=count, parallelism=parallelism)
     return Graph([Node(0, NodeKind.CHILDREN, None, task)], [EMPTY])
+
+
+def _selection(run: RunSpec) -> _Selection:
+    phases = phases_for(run.phase, no_lifecycle=run.no_lifecycle)
+    return _Selection(phases, tuple(run.targets), tuple(run.dirty), run.force)
 
 
 def _compile(job: CompiledJob, selection: _Selection) -> Graph:

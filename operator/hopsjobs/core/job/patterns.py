@@ -22,6 +22,7 @@ _CHARACTER = re.compile(r"\\(.)|\.|(.)", re.DOTALL)
 # What it costs to parse and compile a pattern and to call RE2, in the unit of MAX_PATTERN_COST.
 _COST_OF_A_CHARACTER = 50
 _COST_OF_A_UNICODE_CLASS = 50_000
+_COST_OF_A_COUNTED_REPEAT = 5_000
 _COST_OF_AN_INSTRUCTION = 150
 _COST_OF_A_CALL = 250
 _COMPARED_PREFIX_BYTES = 24
@@ -77,8 +78,9 @@ class KeySelector:
         return bits
 
     def _match_expression(self, pattern: str, field: str) -> list[str]:
-        unicode_classes = pattern.lower().count("\\p")
-        self._spend(len(pattern) * _COST_OF_A_CHARACTER + unicode_classes * _COST_OF_A_UNICODE_CLASS, field)
+        self._spend(len(pattern) * _COST_OF_A_CHARACTER, field)
+        self._spend(pattern.lower().count("\\p") * _COST_OF_A_UNICODE_CLASS, field)
+        self._spend(pattern.count("{") * _COST_OF_A_COUNTED_REPEAT, field)
         compiled = _compile(pattern, field)
         size = compiled.programsize
         self._spend(size * _COST_OF_AN_INSTRUCTION, field)

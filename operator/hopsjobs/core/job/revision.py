@@ -8,6 +8,9 @@ import orjson
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 
+# More than any spec that the API server stores.
+_MAX_SPEC_BYTES = 8 * 2**20
+
 
 def canonical_spec(spec: Manifest) -> bytes:
     return orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)
@@ -28,5 +31,5 @@ def revision_manifest(job: str, job_uid: str, spec_json: bytes, generation: int)
 
 
 def frozen_spec(revision: Manifest) -> bytes:
-    """The Job's spec as JSON."""
-    return zlib.decompress(base64.b64decode(revision["data"]["spec"]))
+    """The Job's spec as JSON. Data that would unpack to more than any spec is cut short, and so is no valid JSON."""
+    return zlib.decompressobj().decompress(base64.b64decode(revision["data"]["spec"]), _MAX_SPEC_BYTES)
