@@ -4,6 +4,7 @@ import sys
 
 
 def main() -> int:
+    """Run the operator for `operator` and `release-pods`, and the command line for anything else."""
     command = sys.argv[1:2]
     if command in (["operator"], ["release-pods"]):
         from hopsjobs.controller.main import main as run_controllers

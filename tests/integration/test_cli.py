@@ -45,7 +45,7 @@ def test_a_stream_is_listed_and_steered_by_its_jobs_name_or_its_own(api, operato
     shown = [rule, "|name                |", rule, "|hello-world         |", rule]
     assert hops("sql 'SHOW JOBS;'").out.splitlines() == shown
 
-    announced = f"job id={name}, name=hello-world, submissionTime={submitted}..."
+    announced = f"job id={name}, name=hello-world, submissionTime={submitted} in namespace {api.namespace}..."
     assert hops("suspend hello-world").out == f"Suspending {announced}\nJob suspended.\n"
     assert state(api.get("OnDemandRun", name)) == "SUSPENDED"
     assert hops("resume", name).out == f"Resuming {announced}\nJob resumed.\n"
@@ -74,6 +74,43 @@ def test_a_stream_is_listed_and_steered_by_its_jobs_name_or_its_own(api, operato
     assert hops("list-jobs -a -o name").out == f"ondemandrun.hopsjobs.io/{name}\n"
     hops("delete job hello-world")
     assert api.list("OnDemandRun") == api.list("Job") == []
+
+
+def test_runs_lists_all_runs_or_those_of_one_job(api):
+    api.apply(job("a"), job("b"), job("idle"), run("applied", "a"), run("other", "b"))
+    api.patch("OnDemandRun", "applied", {"status": {"state": "FINISHED"}}, "status")
+    applied = api.get("OnDemandRun", "applied")["metadata"]["creationTimestamp"]
+    api.wait(lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}" > applied, "the next second")
+    newest = start("a")
+
+    listed = hops("runs a")
+    assert listed.out.split()[:3] == ["NAME", "JOB", "STATE"]
+    assert [row[:2] for row in listed.rows] == [[newest, "a"], ["applied", "a"]]
+    assert listed.rows[1][2] == "FINISHED"
+    assert {row[0] for row in hops("runs").rows} == {newest, "applied", "other"}
+    assert [api.namespace, "other"] in [row[:2] for row in hops("runs b -A").rows]
+    assert hops("runs job/b -o=name").out == "ondemandrun.hopsjobs.io/other\n"
+    assert hops("runs idle").err == f"No runs in namespace {api.namespace}.\n"
+    assert "'typo' in namespace" in refusal("runs typo", code=3)
+    assert hops("__complete runs i").out == "idle\n:4\n"
+    assert api.namespace in hops("__complete -n", api.namespace[:-1]).out.split()
+
+
+def test_a_command_that_changes_something_names_the_namespace(api, operator, node):
+    node.auto(node.start)
+    api.apply(job("j"), schedule("s", "j", "@daily", suspend=True))
+    where = f"namespace {api.namespace}"
+    started = hops("run j --name r --no-wait")
+    assert (started.out, where in started.err) == ("r\n", True)
+    as_name = hops("run j --name r --no-wait -o name")
+    assert (as_name.out, where in as_name.err) == ("ondemandrun.hopsjobs.io/r\n", True)
+    api.wait_for_state("r", "RUNNING")
+    dropped = hops("sql 'DROP JOB r'")
+    assert (dropped.out, where in dropped.err) == ("OK\n", True)
+    assert where in hops("repair r --name again --no-wait").err
+    assert where in hops("cancel again --no-wait").out
+    assert where in hops("backfill s --start 2020-01-01 --end 2020-01-02 --no-wait").err
+    assert hops("delete schedule/s").out == f'schedule "s" deleted from {where}\n'
 
 
 def test_each_lifecycle_command_runs_its_phases(api, operator, node):

@@ -1,9 +1,12 @@
 """What the command line reads: words, payload files and SQL."""
 
 import json
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
+from importlib.metadata import version
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +17,7 @@ from hopsjobs.api.run_status import Children, RunStatus, State
 from hopsjobs.api.schedule import Coverage
 from hopsjobs.cli.commands import COMMANDS
 from hopsjobs.cli.files import read_text
-from hopsjobs.cli.parsing import parse
+from hopsjobs.cli.parsing import options_class, parse
 from hopsjobs.cli.payloads import payload_of
 from hopsjobs.cli.run_commands import run_spec
 from hopsjobs.cli.schedule_commands import timeline_cells
@@ -32,7 +35,7 @@ def no_cluster(monkeypatch, tmp_path):
 
 
 def spec_of(line):
-    return run_spec(parse(line.split())[1])
+    return run_spec(parse(line.split()))
 
 
 def test_help_loads_none_of_the_heavy_libraries():
@@ -42,10 +45,68 @@ def test_help_loads_none_of_the_heavy_libraries():
     assert not {"pydantic", "kubernetes", "rich", "yaml", "urllib3", "hopsjobs.sdk"} & set(loaded)
 
 
+def test_the_list_of_commands_does_not_load_typer():
+    program = "import sys, hopsjobs.cli as c; c.main(['--help']); sys.exit('typer' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_and_is_in_the_overview(name):
-    assert f"usage: hopsjobs {name}" in hops(f"{name} -h").out
+    assert f"Usage: hopsjobs {name} " in hops(f"{name} -h").out
     assert f"  {name} " in hops("--help").out
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_handler_takes_the_options_of_its_command(name):
+    module, function = COMMANDS[name].handler.split(".")
+    handler = getattr(import_module(f"hopsjobs.cli.{module}"), function)
+    assert issubclass(options_class(name), handler.__annotations__["options"])
+
+
+def test_help_starts_with_the_everyday_commands_and_marks_the_borrowed_spellings():
+    sections = dict(re.findall(r"^(\w.*):\n((?:  .*\n)+)", hops("--help").out, re.MULTILINE))
+    assert next(iter(sections)) == "Everyday commands"
+    assert "  runs " in sections["Everyday commands"]
+    assert "  job build " in sections["Flowman spellings"]
+    assert "  list-jobs " in sections["Hazelcast spellings, in which a job is a run"]
+
+
+@pytest.mark.parametrize(("line", "same"), [("", "--help"), ("job", "job -h"), ("help logs", "logs --help")])
+def test_help_has_other_spellings(line, same):
+    assert hops(line).out == hops(same).out != ""
+
+
+def test_options_without_a_command_are_a_usage_error():
+    assert "Everyday commands" in hops("-n team", code=2).out
+
+
+def test_the_version_is_the_packages():
+    assert hops("--version").out == hops("version").out == f"hopsjobs {version('hopsjobs')}\n"
+
+
+@pytest.mark.parametrize(
+    "line", ["runs -n team", "runs -nteam", "runs -n=team", "-n=team runs", "--namespace=team runs", "-n team runs"]
+)
+def test_an_option_takes_its_value_as_in_kubectl(line):
+    assert parse(line.split()).namespace == "team"
+
+
+def test_a_namespace_may_be_named_like_a_command():
+    options = parse(["-n", "run", "job", "-n", "job", "list"])
+    assert (options.command, options.namespace) == ("job list", "job")
+
+
+def test_two_dashes_end_the_options_of_a_command_that_passes_no_args():
+    assert parse(["lint", "--strict", "--", "-o=odd.yaml"]).files == ["-o=odd.yaml"]
+
+
+def test_a_file_name_need_not_be_utf8():
+    assert parse(["lint", "caf\udce9.yaml"]).files == ["caf\udce9.yaml"]
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("90s", 90), ("10m", 600), ("2h", 7200)])
+def test_a_timeout_is_read_in_seconds(text, seconds):
+    assert parse(["run", "j", "--timeout", text]).timeout == seconds
 
 
 def test_options_mean_the_same_before_between_and_after_the_arguments():
@@ -75,13 +136,20 @@ def test_words_after_two_dashes_are_the_programs():
     [
         ("lst-jobs", "did you mean 'list-jobs'"),
         ("build j", "did you mean 'job build'"),
-        ("run", "required: JOB"),
+        ("run", "Missing argument 'JOB'; see `hopsjobs run --help`"),
         ("run j year", "'year' is not NAME=VALUE"),
         ("run j a=1 a=2", "a is given twice"),
         ("run j a:start=1", "needs a:end="),
         ("run j a:from=1", "a range takes a:start="),
         ("run j a=1 a:start=1 a:end=2", "both a value and a range"),
-        ("run j -j 0", "not a whole number above 0"),
+        ("run j -j 0", "'--parallelism': Input should be greater than or equal to 1"),
+        ("run j --folow", "No such option: --folow"),
+        ("runs a b", "unexpected extra argument"),
+        ("runs -o xml", "'xml' is not one of"),
+        ("job lst", "did you mean 'job list'"),
+        ("completion", "Choose from: bash, zsh"),
+        ("ui --port 65536", "65535"),
+        ("next @daily -c 100001", "100000"),
         ("run j -t ''", "--target: is empty"),
         ("run j --start 01/02/2026", "--start: '01/02/2026' is not a time"),
         ("run j --timeout soon", "not a duration"),
@@ -111,12 +179,21 @@ def test_next_shows_the_long_day_when_clocks_go_back():
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["li"], ["list-jobs", "list-snapshots", "lint", ":4"]),
+        (["li"], ["lint", "list-jobs", "list-snapshots", ":4"]),
         (["-n", "team", "job", "v"], ["validate", "verify", ":4"]),
-        (["job", "build", "j", "--no-"], ["--no-lifecycle", "--no-wait", ":4"]),
+        (["job", "build", "j", "--no-"], ["--no-wait", "--no-lifecycle", ":4"]),
         (["list-jobs", "-o", ""], ["json", "yaml", "name", ":4"]),
         (["run", "j", "--payload", ""], [":0"]),
         (["run", ""], [":4"]),
+        ([""], [*dict.fromkeys(name.split()[0] for name in COMMANDS), ":4"]),
+        (["--con"], ["--context", ":4"]),
+        (["--kubeconfig", ""], [":0"]),
+        (["lint", "a.yaml", ""], [":0"]),
+        (["runs", "--output=y"], ["yaml", ":4"]),
+        (["runs", "--output", "=", "y"], ["yaml", ":4"]),
+        (["run", "j", "--timeout", "soon", "--fol"], ["--follow", ":4"]),
+        (["completion", "z"], ["zsh", ":4"]),
+        (["nonsense", "x"], [":4"]),
     ],
 )
 def test_completion_offers_what_fits(words, expected):

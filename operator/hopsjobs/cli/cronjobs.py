@@ -1,6 +1,6 @@
-"""A CronJob as a Job and a Schedule that behave like it.
+"""Converts a CronJob into a Job and a Schedule that behave like it.
 
-Each field is taken out of the CronJob as it is mapped, so whatever is left over gets named, even a field that is new.
+Each field is removed from the CronJob as it is mapped, so any field that is left over is reported, even a new one.
 """
 
 import re
@@ -21,28 +21,33 @@ from hopsjobs.cron import parse_cron
 _JOB = "spec.jobTemplate.spec"
 _POD = f"{_JOB}.template.spec"
 _ZONE_PREFIX = re.compile(r"\s*(?:CRON_)?TZ=(\S+)\s+")
-_NO_CAP = 1000
+_UNLIMITED = 1000
 _CONCURRENCY: dict[str, Manifest] = {
-    "Allow": {"maxActiveRuns": _NO_CAP},
+    "Allow": {"maxActiveRuns": _UNLIMITED},
     "Forbid": {},
     "Replace": {"whenBusy": "Replace"},
 }
-# Marks of the tool that manages the CronJob. On the new objects they would get them pruned.
-_MANAGERS = re.compile(r"(kubectl\.kubernetes\.io|argocd\.argoproj\.io|meta\.helm\.sh|\w+\.toolkit\.fluxcd\.io)/")
+# Labels and annotations of the tool that manages the CronJob. If they were copied, it would prune the new objects.
+_MANAGER_PREFIXES = re.compile(
+    r"(kubectl\.kubernetes\.io|argocd\.argoproj\.io|meta\.helm\.sh|\w+\.toolkit\.fluxcd\.io)/"
+)
 _FIRST_BACKOFF_MILLIS = 10_000
 
 
 @dataclass
 class Conversion:
+    """The manifests that replace a CronJob, and the ways in which they behave differently."""
+
     manifests: list[Manifest] = field(default_factory=list)
     differences: list[InvalidInput] = field(default_factory=list)
 
-    def differs(self, where: str, how: str) -> None:
+    def add_difference(self, where: str, how: str) -> None:
+        """Report a field of the CronJob whose behaviour is not kept."""
         self.differences.append(InvalidInput(where, how))
 
 
 def convert(cron_job: Manifest) -> Conversion:
-    """Raises InvalidInput if there is no working Job and Schedule to give."""
+    """Convert one CronJob. Raises InvalidInput if no valid Job and Schedule can be made from it."""
     result, cron_job = Conversion(), deepcopy(cron_job)
     metadata = _metadata(_take(cron_job, "metadata", dict, ""))
     cron = _take(cron_job, "spec", dict, "")
@@ -53,7 +58,7 @@ def convert(cron_job: Manifest) -> Conversion:
     shares_retries = batch.get("completions", 1) != 1 and "backoffLimitPerIndex" not in batch
     job = _container(pod, result) | _instances(batch, result) | _retries(batch, pod["spec"], result)
     if shares_retries and "maxRetries" in job:
-        result.differs(
+        result.add_difference(
             f"{_JOB}.backoffLimit", "counts the failures of all pods together; maxRetries is for each instance"
         )
     job["history"] = {
@@ -69,15 +74,15 @@ def convert(cron_job: Manifest) -> Conversion:
     schedule = {"jobName": metadata["name"]} | _schedule(cron, result)
 
     if _metadata(template.pop("metadata", {}), named=False):
-        result.differs("spec.jobTemplate.metadata", "is not carried over: runs take no labels or annotations")
-    # These say what hopsjobs does anyway.
+        result.add_difference("spec.jobTemplate.metadata", "is not carried over: runs take no labels or annotations")
+    # These values describe what hopsjobs does anyway, so they are not differences.
     for key, same in (("suspend", False), ("manualSelector", False), ("podReplacementPolicy", "Failed")):
         if batch.get(key) == same:
             del batch[key]
     for where, left in (("spec", cron), ("spec.jobTemplate", template), (_JOB, batch)):
         for key in left:
             instead = "; `history` decides how long runs stay" if key == "ttlSecondsAfterFinished" else ""
-            result.differs(f"{where}.{key}", f"has no counterpart{instead}")
+            result.add_difference(f"{where}.{key}", f"has no counterpart{instead}")
 
     for error in (*name_errors(metadata["name"]), *schema_errors(JobSpec, job), *schema_errors(ScheduleSpec, schedule)):
         raise error
@@ -100,7 +105,9 @@ def _metadata(given: Manifest, *, named: bool = True) -> Manifest:
     if named and "namespace" in given:
         kept["namespace"] = given["namespace"]
     for part in ("labels", "annotations"):
-        if values := {key: value for key, value in given.get(part, {}).items() if not _MANAGERS.match(str(key))}:
+        if values := {
+            key: value for key, value in given.get(part, {}).items() if not _MANAGER_PREFIXES.match(str(key))
+        }:
             kept[part] = values
     return kept
 
@@ -119,7 +126,7 @@ def _schedule(cron: Manifest, result: Conversion) -> Manifest:
     if not isinstance(policy, str) or policy not in _CONCURRENCY:
         raise InvalidInput("spec.concurrencyPolicy", f"must be one of {', '.join(_CONCURRENCY)}")
     if cron.get("suspend"):
-        result.differs(
+        result.add_difference(
             "spec.suspend", "on resume, a Schedule waits for its next fire; a CronJob runs the last missed one"
         )
     # In a CronJob, ? is * in any field.
@@ -132,7 +139,7 @@ def _schedule(cron: Manifest, result: Conversion) -> Manifest:
 
 
 def _container(pod: Manifest, result: Conversion) -> Manifest:
-    """The first container becomes `main`. What a Job has no field for stays in it."""
+    """Make the first container the task, named `main`. Fields that a Job lacks stay in the pod template."""
     pod["spec"] = spec = _take(pod, "spec", dict, f"{_JOB}.template")
     spec["containers"] = containers = _take(spec, "containers", list, _POD)
     if not all(isinstance(each, dict) and "name" in each for each in containers):
@@ -140,7 +147,7 @@ def _container(pod: Manifest, result: Conversion) -> Manifest:
     containers.sort(key=lambda each: each["name"] != names.MAIN)
     main = containers[0]
     if others := ", ".join(str(each["name"]) for each in containers[1:]):
-        result.differs(
+        result.add_difference(
             f"{_POD}.containers", f"{main['name']} alone decides the result; when it ends, {others} will be stopped"
         )
     if any(each.get("name") == names.MAIN for each in spec.get("initContainers", ())):
@@ -169,7 +176,7 @@ def _with_our_index(variable: Manifest) -> Manifest:
 def _instances(batch: Manifest, result: Conversion) -> Manifest:
     parallelism, completions = batch.pop("parallelism", 1), batch.pop("completions", None)
     if completions is None and parallelism != 1:
-        result.differs(
+        result.add_difference(
             f"{_JOB}.parallelism", "without completions one success is enough; here every instance must succeed"
         )
         return {"instances": parallelism}
@@ -197,9 +204,9 @@ def _retries(batch: Manifest, pod_spec: Manifest, result: Conversion) -> Manifes
             final = listed if codes["operator"] == "In" else [code for code in range(1, 256) if code not in listed]
             job["noRetryExitCodes"] = [*job.get("noRetryExitCodes", ()), *final]
         elif rule.get("action") == "Ignore" and conditions == ["DisruptionTarget"]:
-            job["maxDisruptions"] = _NO_CAP
+            job["maxDisruptions"] = _UNLIMITED
         else:
-            result.differs(f"{_JOB}.podFailurePolicy.rules[{position}]", "has no counterpart")
+            result.add_difference(f"{_JOB}.podFailurePolicy.rules[{position}]", "has no counterpart")
     return job
 
 

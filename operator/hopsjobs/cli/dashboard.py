@@ -1,16 +1,14 @@
 """The `ui` command."""
 
 import sys
-from argparse import Namespace
 
 from hopsjobs import web
-from hopsjobs.api.errors import InvalidInput
 from hopsjobs.cli.lookup import project_of
+from hopsjobs.cli.options import DashboardOptions
 
 
-def serve(options: Namespace) -> None:
-    if not 0 <= options.port <= 65535:
-        raise InvalidInput("--port", "must be from 0 to 65535")
+def serve(options: DashboardOptions) -> None:
+    """Serve the dashboard until the process is stopped."""
     web.serve(
         project_of(options),
         port=options.port,

@@ -1,16 +1,16 @@
-"""A run as a tree: its phases, each task under the last of those that it waits for, and what went wrong."""
+"""The `describe` command: a run as a tree of phases and tasks, each task below its last dependency."""
 
-from argparse import Namespace
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, State, TaskStatus
 from hopsjobs.api.times import format_time
 from hopsjobs.cli.lookup import newest_run, project_of
+from hopsjobs.cli.options import DescribeOptions
 from hopsjobs.cli.output import console, duration_text, print_object, printable
 from hopsjobs.core.job.graph import Node
 from hopsjobs.core.run.frozen_inputs import effective_spec
@@ -26,30 +26,40 @@ _MAX_DEPTH = 8
 _MAX_LISTED = 50
 
 
-def describe(options: Namespace) -> None:
+class _Placement(NamedTuple):
+    branch: "Tree"
+    parent: "Tree"
+    depth: int
+
+
+def describe(options: DescribeOptions) -> None:
+    """Print a summary of a run, and then its tree."""
     execution = newest_run(project_of(options).client, options.name)
     if options.output:
         return print_object(execution.manifest, options.output)
-    for label, value in _facts(execution):
+    for label, value in _summary_fields(execution):
         if value:
             print(printable(f"{label + ':':<13}{value}".rstrip().replace("\n", "\n" + " " * 13)))
     print()
     return print_tree(execution)
 
 
-def _facts(execution: Execution) -> Iterator[tuple[str, object]]:
+def _summary_fields(execution: Execution) -> Iterator[tuple[str, object]]:
     status = execution.status
     spec = effective_spec(execution.spec, status)
-    notes = execution.manifest["metadata"].get("annotations", {})
+    annotations = execution.manifest["metadata"].get("annotations", {})
     source = (names.PARENT_ANNOTATION, names.SCHEDULE_ANNOTATION, names.UPSTREAM_ANNOTATION)
     yield "Run", execution.name
     yield "Job", execution.job_name
     yield "State", f"{execution.state} ({status.reason})" if status.reason else execution.state
     yield "Message", status.message
-    yield "Origin", " ".join([notes.get(names.ORIGIN_ANNOTATION, "Applied"), *filter(None, map(notes.get, source))])
+    yield (
+        "Origin",
+        " ".join([annotations.get(names.ORIGIN_ANNOTATION, "Applied"), *filter(None, map(annotations.get, source))]),
+    )
     yield "Repair of", spec.repair_of
     yield "Submitted", format_time(execution.submission_time)
-    yield "Took", _took(status.started_at, status.finished_at)
+    yield "Took", _elapsed(status.started_at, status.finished_at)
     yield "Interval", (spec.start_time or spec.end_time) and f"{spec.start_time or '?'} to {spec.end_time or '?'}"
     yield "Parameters", " ".join(f"{name}={value}" for name, value in spec.parameters.items())
     yield "Ranges", ", ".join(f"{each.name} from {each.start} to {each.end}" for each in spec.ranges)
@@ -59,6 +69,7 @@ def _facts(execution: Execution) -> Iterator[tuple[str, object]]:
 
 
 def print_tree(execution: Execution) -> None:
+    """Print a run's tasks and child runs with their states."""
     from rich.tree import Tree
 
     root = Tree(_line(execution.name, execution.state, execution.status.progress))
@@ -81,22 +92,24 @@ def print_tree(execution: Execution) -> None:
 def _add_tasks(top: "Tree", entries: list[tuple[Node, TaskStatus]], keys: list[str]) -> None:
     from rich.text import Text
 
-    placed: dict[int, tuple[Tree, Tree, int]] = {}
+    placed: dict[int, _Placement] = {}
     for node, entry in entries:
         if entry.probe and entry.state not in ACTIVE_STATES | FAILURE_STATES:
             continue
         needs = list(node.needs)
-        parent, depth, unseen = top, 0, needs
+        parent, depth, unlisted = top, 0, needs
         if needs:
             branch, above, depth = placed[needs[-1]]
-            parent, depth, unseen = (branch, depth + 1, needs[:-1]) if depth < _MAX_DEPTH else (above, depth, needs)
-        listed = ", ".join(keys[need] for need in unseen[:5]) + (f" and {len(unseen) - 5} more" if unseen[5:] else "")
+            parent, depth, unlisted = (branch, depth + 1, needs[:-1]) if depth < _MAX_DEPTH else (above, depth, needs)
+        listed = ", ".join(keys[need] for need in unlisted[:5]) + (
+            f" and {len(unlisted) - 5} more" if unlisted[5:] else ""
+        )
         name = f"{entry.key} (upToDateIf)" if entry.probe else entry.key
         branch = parent.add(_line(name, entry.state, *_details(entry), listed and f"also after {listed}"))
         if entry.message:
             assert isinstance(branch.label, Text)
             branch.label.append(f"\n{printable(entry.message.rstrip())}", "dim")
-        placed[node.position] = branch, parent, depth
+        placed[node.position] = _Placement(branch, parent, depth)
 
 
 def _details(entry: TaskStatus) -> Iterator[str]:
@@ -107,13 +120,13 @@ def _details(entry: TaskStatus) -> Iterator[str]:
             text = str(indexes)
             yield text and (f"{word}: {text}" if len(text) < 60 and "z" not in text else f"{len(indexes)} {word}")
     yield f"{entry.attempts} attempts" if entry.attempts > 1 else ""
-    yield _took(entry.started_at, entry.finished_at)
+    yield _elapsed(entry.started_at, entry.finished_at)
 
 
 def _add_children(root: "Tree", execution: Execution, preview: list[str]) -> None:
     for tag in preview:
         root.add(_line(tag, State.PENDING))
-    # What needs a look comes first.
+    # Children that have not succeeded come first.
     children = sorted(execution.children(), key=lambda child: child.success is True)
     for child in children[:_MAX_LISTED]:
         spec = child.spec
@@ -135,5 +148,5 @@ def _line(name: str, state: str, *details: str) -> "Text":
     return Text.assemble((printable(name), "bold"), "  ", (str(state), style), rest and f"  {rest}")
 
 
-def _took(started: datetime | None, finished: datetime | None) -> str:
+def _elapsed(started: datetime | None, finished: datetime | None) -> str:
     return duration_text((finished or datetime.now(UTC)) - started) if started else ""

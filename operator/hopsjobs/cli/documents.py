@@ -1,4 +1,4 @@
-"""Manifests out of YAML or JSON files, read as kubectl reads them, each with the lines that it came from."""
+"""Reads manifests from YAML or JSON files as kubectl does, and keeps their line numbers for error messages."""
 
 import re
 from collections.abc import Iterator
@@ -35,21 +35,26 @@ class _Loader(yaml.CSafeLoader):
 
 @dataclass(frozen=True)
 class Document:
+    """One manifest in a file, with the YAML node that knows its lines."""
+
     path: str
     data: dict[str, Any]
     node: yaml.Node
 
     @property
     def kind(self) -> str:
+        """The manifest's kind, or "" if it has none."""
         return str(self.data.get("kind", ""))
 
     @property
     def metadata(self) -> dict[str, Any]:
+        """The manifest's metadata, or an empty dict if it is missing or malformed."""
         metadata = self.data.get("metadata")
         return metadata if isinstance(metadata, dict) else {}
 
     @property
     def title(self) -> str:
+        """The kind and the name, for messages."""
         return f"{self.kind} {self.metadata.get('name', '(no name)')}"
 
     def line_of(self, field: str = "") -> int:
@@ -65,7 +70,7 @@ class Document:
 
 
 def files_in(paths: list[str]) -> list[str]:
-    """A folder stands for the manifests in and below it, hidden ones aside."""
+    """Replace each folder with the manifest files in and below it, except hidden ones."""
     found = []
     for path in paths:
         if path == "-" or not Path(path).is_dir():
@@ -78,7 +83,7 @@ def files_in(paths: list[str]) -> list[str]:
 
 
 def read_documents(path: str) -> list[Document]:
-    """The items of a List are documents too. Raises InvalidInput, which names the file and the line."""
+    """Read a file's manifests, including the items of a List. Raises InvalidInput with the file and the line."""
     text = read_text(path)
     loader = _Loader(text)
     documents: list[Document] = []
@@ -133,7 +138,7 @@ def _documents(path: str, data: Any, node: yaml.Node) -> Iterator[Document]:
 
 
 def without_nulls(value: Any) -> Any:
-    """`kubectl apply` drops a field whose value is null."""
+    """Remove the fields whose value is null, as `kubectl apply` does."""
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
     return [without_nulls(item) for item in value] if isinstance(value, list) else value

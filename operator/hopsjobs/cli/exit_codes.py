@@ -10,6 +10,8 @@ from hopsjobs.sdk.errors import HopsJobsError, JobExecutionException, OperatorUn
 
 
 class Exit(IntEnum):
+    """The exit codes that the manual lists."""
+
     OK = 0
     FAILED = 1
     BAD_INPUT = 2
@@ -24,6 +26,7 @@ _BY_STATUS = {401: Exit.DENIED, 403: Exit.DENIED, 404: Exit.NOT_FOUND, 409: Exit
 
 
 def reporting_errors(action: Callable[[], int | None]) -> int:
+    """Run an action and return its exit code. An expected error is printed on stderr, without a traceback."""
     try:
         return int(action() or Exit.OK)
     except (HopsJobsError, InvalidInput, TimeoutError) as error:

@@ -10,7 +10,7 @@ _MAX_BYTES = 64 * 1024 * 1024
 
 
 def read_text(path: str) -> str:
-    """Raises InvalidInput, which names the file."""
+    """Read a file, or stdin for `-`, in UTF-8, UTF-16 or UTF-32. Raises InvalidInput, which names the file."""
     try:
         if path == "-":
             raw = sys.stdin.buffer.read(_MAX_BYTES + 1)

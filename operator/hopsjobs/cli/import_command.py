@@ -1,16 +1,16 @@
 """The `import` command. Whatever is not carried over is named, on stderr and in a comment above the manifests."""
 
-from argparse import Namespace
-
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.yaml_text import yaml_text
 from hopsjobs.cli.cronjobs import Conversion, convert
 from hopsjobs.cli.documents import Document, files_in, read_documents, without_nulls
 from hopsjobs.cli.exit_codes import Exit
+from hopsjobs.cli.options import FileOptions
 from hopsjobs.cli.output import note, printable
 
 
-def import_cron_jobs(options: Namespace) -> Exit:
+def import_cron_jobs(options: FileOptions) -> Exit:
+    """Print a Job and a Schedule for each CronJob. Fails if any of them will behave differently."""
     documents = [document for path in files_in(options.files) for document in read_documents(path)]
     if not any(document.kind == "CronJob" for document in documents):
         raise InvalidInput(" ".join(options.files), "there is no CronJob here")

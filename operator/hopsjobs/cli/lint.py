@@ -1,6 +1,5 @@
 """Checks manifests with no cluster: each by itself, then against the others. Other kinds of object are passed over."""
 
-from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -17,6 +16,7 @@ from hopsjobs.api.settings import Settings
 from hopsjobs.api.task import RunJobWork
 from hopsjobs.cli.documents import Document, files_in, read_documents, without_nulls
 from hopsjobs.cli.exit_codes import Exit
+from hopsjobs.cli.options import LintOptions
 from hopsjobs.cli.output import note, print_data, printable
 from hopsjobs.cli.schema import name_errors, schema_errors
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
@@ -44,7 +44,7 @@ class Finding:
         return ": ".join(filter(None, (self.place, self.level, self.object, self.message)))
 
 
-def lint(options: Namespace) -> Exit:
+def lint(options: LintOptions) -> Exit:
     findings: list[Finding] = []
     documents: list[Document] = []
     for path in files_in(options.files):

@@ -1,8 +1,8 @@
 """The commands that list and inspect. Tables come from the API server's own columns, so lists stay small."""
 
-from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from typing import NamedTuple
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import JOBS, RUNS, Resource
@@ -10,50 +10,86 @@ from hopsjobs.api.run_status import ENDED_STATES
 from hopsjobs.api.task import Task
 from hopsjobs.api.times import format_time
 from hopsjobs.cli.lookup import listing_client, project_of, split_kind
+from hopsjobs.cli.options import ActiveRunsOptions, InspectOptions, ListOptions, RunsOptions
 from hopsjobs.cli.output import note, print_data, print_object, print_objects, print_table, printable
 from hopsjobs.core.job.compiler import compile_job, phases_of
 from hopsjobs.sdk.client import TABLE, Client
 from hopsjobs.sdk.configuration import read_spec
+from hopsjobs.sdk.job import job_selectors
 from hopsjobs.sdk.snapshots import list_snapshots
 
 
-def table_rows(client: Client, resource: Resource) -> Iterator[tuple[Manifest, Manifest]]:
-    """Each object's metadata, and its cells by the name of their column."""
+class TableRow(NamedTuple):
+    """One object in a table from the API server: its metadata, and its cells by the name of their column."""
+
+    metadata: Manifest
+    cells: Manifest
+
+
+def table_rows(client: Client, resource: Resource, labels: str = "") -> Iterator[TableRow]:
+    """List objects as a table, which is much smaller than the objects."""
     columns: list[str] = []
-    for page in client.pages(resource, media=TABLE):
+    for page in client.pages(resource, labels, media=TABLE):
         columns = columns or [column["name"] for column in page["columnDefinitions"]]
         for row in page["rows"] or ():
-            yield row["object"]["metadata"], dict(zip(columns, row["cells"], strict=True))
+            yield TableRow(row["object"]["metadata"], dict(zip(columns, row["cells"], strict=True)))
 
 
-def list_runs(options: Namespace) -> None:
+def list_runs(options: RunsOptions) -> None:
+    """The `runs` command: active and ended runs, of all Jobs or of one."""
+    client, job = listing_client(options), None if options.job is None else split_kind(options.job).name
+    runs = _runs(client, job) if options.output else []
+    rows = [] if options.output else _run_rows(client, job)
+    if job is not None and client.namespace and not (runs or rows):
+        client.get(JOBS, job)  # Raises NotFound, so that a mistyped name does not look like a Job without runs.
+    if options.output:
+        return print_objects(runs, options.output)
+    return _print_columns(client, ("Name", "Job", "State", "Progress", "Reason", "From", "To", "Age"), rows, "runs")
+
+
+def _runs(client: Client, job: str | None = None) -> list[Manifest]:
+    runs = (run for labels in _selectors(job) for run in client.items(RUNS, labels))
+    wanted = (run for run in runs if job in (None, run["spec"]["jobName"]))
+    return sorted(wanted, key=lambda run: run["metadata"]["creationTimestamp"], reverse=True)
+
+
+def _run_rows(client: Client, job: str | None = None) -> list[TableRow]:
+    rows = (row for labels in _selectors(job) for row in table_rows(client, RUNS, labels))
+    wanted = (row for row in rows if job in (None, row.cells["Job"]))
+    return sorted(wanted, key=lambda row: row.metadata["creationTimestamp"], reverse=True)
+
+
+def _selectors(job: str | None) -> Sequence[str]:
+    return [""] if job is None else job_selectors(job)
+
+
+def list_active_runs(options: ActiveRunsOptions) -> None:
+    """The `list-jobs` command, which lists runs under Hazelcast's column names."""
     client = listing_client(options)
     if options.output:
-        runs = [
-            run for run in client.items(RUNS) if options.all or run.get("status", {}).get("state") not in ENDED_STATES
-        ]
-        return print_objects(sorted(runs, key=lambda run: run["metadata"]["creationTimestamp"])[::-1], options.output)
+        runs = [run for run in _runs(client) if options.all or run.get("status", {}).get("state") not in ENDED_STATES]
+        return print_objects(runs, options.output)
     rows = [
         (metadata["namespace"], cells["Name"], cells["State"] or "NEW", metadata["creationTimestamp"], cells["Job"])
-        for metadata, cells in table_rows(client, RUNS)
+        for metadata, cells in _run_rows(client)
         if options.all or cells["State"] not in ENDED_STATES
     ]
-    rows.sort(key=lambda row: row[3], reverse=True)
     return _print_rows(
         client, ("ID", "STATUS", "SUBMISSION TIME", "NAME"), rows, "runs" if options.all else "active runs"
     )
 
 
-def list_jobs(options: Namespace) -> None:
+def list_jobs(options: ListOptions) -> None:
+    """The `job list` command."""
     client = listing_client(options)
     if options.output:
         return print_objects(client.items(JOBS), options.output)
     columns = ("Name", "Type", "Ready", "Active", "Last result", "Last run")
-    rows = [(metadata["namespace"], *map(cells.get, columns)) for metadata, cells in table_rows(client, JOBS)]
-    return _print_rows(client, [column.upper() for column in columns], rows, "Jobs")
+    return _print_columns(client, columns, table_rows(client, JOBS), "Jobs")
 
 
-def snapshots(options: Namespace) -> None:
+def snapshots(options: ListOptions) -> None:
+    """The `list-snapshots` command."""
     client = listing_client(options)
     found = [asdict(each) | {"creation_time": format_time(each.creation_time)} for each in list_snapshots(client)]
     if options.output == "name":
@@ -66,6 +102,11 @@ def snapshots(options: Namespace) -> None:
         _print_rows(client, ("SNAPSHOT", "TIME", "JOB", "RUN"), rows, "snapshots")
 
 
+def _print_columns(client: Client, columns: Sequence[str], rows: Iterable[TableRow], what: str) -> None:
+    cells = [(row.metadata["namespace"], *map(row.cells.get, columns)) for row in rows]
+    _print_rows(client, [column.upper() for column in columns], cells, what)
+
+
 def _print_rows(client: Client, header: Sequence[str], rows: Sequence[Sequence[object]], what: str) -> None:
     """Each row starts with its namespace."""
     if not rows:
@@ -76,8 +117,9 @@ def _print_rows(client: Client, header: Sequence[str], rows: Sequence[Sequence[o
         print_table(header, (row[1:] for row in rows))
 
 
-def inspect(options: Namespace) -> None:
-    job = project_of(options).get_job(split_kind(options.name)[1])
+def inspect(options: InspectOptions) -> None:
+    """The `job inspect` command: a Job's parameters, variables, triggers, Schedules and tasks."""
+    job = project_of(options).get_job(split_kind(options.name).name)
     if options.output:
         return print_object(job.manifest, options.output)
     spec = read_spec(job.manifest["spec"])

@@ -1,7 +1,6 @@
 """Prints a run's logs. Following shows each attempt and each child run exactly once, whenever it starts."""
 
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import PODS, RUNS
 from hopsjobs.cli.lookup import newest_run, project_of
+from hopsjobs.cli.options import LogsOptions
 from hopsjobs.cli.output import note
 from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.sdk.errors import HopsJobsError
@@ -25,15 +25,19 @@ _MAX_STREAMS = 50
 
 @dataclass(frozen=True)
 class Selection:
+    """Which logs to print: of which task and instance, and how many lines. None means all."""
+
     task: str | None = None
     instance: int | None = None
     tail: int | None = None
 
-    def takes(self, attempt: RunPod) -> bool:
+    def matches(self, attempt: RunPod) -> bool:
+        """Whether an attempt has started and is among those selected."""
         return attempt.started and self.task in (None, attempt.task) and self.instance in (None, attempt.instance)
 
 
-def show_logs(options: Namespace) -> None:
+def show_logs(options: LogsOptions) -> None:
+    """The `logs` command."""
     execution = newest_run(project_of(options).client, options.name)
     selection = Selection(options.task, options.instance, options.tail)
     if options.task is not None:
@@ -49,7 +53,7 @@ def show_logs(options: Namespace) -> None:
 
 
 def _stored_lines(execution: Execution, selection: Selection, prefix: str = "") -> Iterator[str]:
-    attempts = list(filter(selection.takes, execution.attempts()))
+    attempts = list(filter(selection.matches, execution.attempts()))
     for attempt in attempts:
         label = f"[{attempt.label}] " if len(attempts) > 1 else ""
         yield from attempt_lines(execution.client, attempt, prefix + label, tail=selection.tail)
@@ -58,7 +62,7 @@ def _stored_lines(execution: Execution, selection: Selection, prefix: str = "") 
 
 
 class LogFollower:
-    """Prints in the background. Leaving the block without an error waits for what is still to be printed."""
+    """Prints a run's logs from background threads. Leaving the block without an error waits for the rest."""
 
     def __init__(self, execution: Execution, selection: Selection | None = None) -> None:
         self._execution, self._client = execution, execution.client
@@ -107,7 +111,7 @@ class LogFollower:
                 self._add_child(Execution(self._client, runs[uid]))
 
     def _add_attempt(self, attempt: RunPod) -> None:
-        if self._selection.takes(attempt):
+        if self._selection.matches(attempt):
             prefix = f"[{attempt.label}] " if self._labelled else ""
             follow = "running" in attempt.state and not self._execution.ended
             lines = partial(attempt_lines, self._client, attempt, prefix, follow=follow, tail=self._selection.tail)
@@ -128,7 +132,7 @@ class LogFollower:
 
     def _read(self) -> None:
         while lines := self._streams.get():
-            _reporting(partial(self._print, lines))
+            _warn_on_error(partial(self._print, lines))
             self._streams.task_done()
 
     def _print(self, lines: Callable[[], Iterable[str]]) -> None:
@@ -139,13 +143,13 @@ class LogFollower:
     @staticmethod
     def _start(work: Callable[[], None]) -> Thread:
         # A daemon, so that Ctrl-C does not wait for a stream.
-        thread = Thread(target=_reporting, args=(work,), daemon=True)
+        thread = Thread(target=_warn_on_error, args=(work,), daemon=True)
         thread.start()
         return thread
 
 
-def _reporting(work: Callable[[], None]) -> None:
-    """The run matters more than its log, so the wait for it goes on."""
+def _warn_on_error(work: Callable[[], None]) -> None:
+    """A log that cannot be read gives only a warning, so that the wait for the run goes on."""
     try:
         work()
     except HopsJobsError as error:

@@ -1,10 +1,11 @@
-"""From what a user typed to the object meant. A name that could mean two runs is refused with both."""
+"""Finds the object that a user's argument names. A name that could mean two runs is refused, with both listed."""
 
-from argparse import Namespace
+from typing import NamedTuple
 
 from hopsjobs.api import names
 from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
 from hopsjobs.api.run_status import State
+from hopsjobs.cli.options import ClusterOptions, ListOptions
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, NotFound
 from hopsjobs.sdk.execution import Execution
@@ -20,24 +21,34 @@ _KINDS = {
 }
 
 
-def project_of(options: Namespace) -> Project:
+class Reference(NamedTuple):
+    """An object as a user named it. `kind` is None for a bare name."""
+
+    kind: str | None
+    name: str
+
+
+def project_of(options: ClusterOptions) -> Project:
+    """Log in to the cluster and the namespace that the options select."""
     return login(options.namespace, kubeconfig=options.kubeconfig, context=options.context)
 
 
-def listing_client(options: Namespace) -> Client:
+def listing_client(options: ListOptions) -> Client:
+    """A client for the selected namespace, or for all namespaces with -A."""
     client = project_of(options).client
     return Client(client.connection, None) if options.all_namespaces else client
 
 
 def kind_named(word: str) -> str | None:
+    """The kind that a word such as `jobs` or `hrun` names, if any."""
     return _KINDS.get(word.lower().removesuffix(f".{names.GROUP}"))
 
 
-def split_kind(text: str) -> tuple[str | None, str]:
+def split_kind(text: str) -> Reference:
     """Reads `job/etl` and what `-o name` prints, as well as a bare name."""
     prefix, slash, name = text.strip().partition("/")
     kind = kind_named(prefix) if slash else None
-    return kind, name if kind else text.strip()
+    return Reference(kind, name if kind else text.strip())
 
 
 def newest_run(client: Client, text: str) -> Execution:
@@ -71,9 +82,9 @@ def active_runs(client: Client, text: str, *, every: bool = False, suspended_fir
     if runs:
         return runs
     if named:
-        raise NotFound(f"run {name} is not active: it has ended {named.state}; see `kubectl hops list-jobs`")
+        raise NotFound(f"run {name} is not active: it has ended {named.state}; see `kubectl hops runs`")
     if kind != "run" and client.find(JOBS, name):
-        raise NotFound(f"Job {name} has no active run; see `kubectl hops list-jobs -a`")
+        raise NotFound(f"Job {name} has no active run; see `kubectl hops runs {name}`")
     raise _unknown(client, name)
 
 
@@ -91,7 +102,7 @@ def find_schedule(client: Client, text: str) -> JobSchedule:
 
 
 def _top_level(runs: list[Execution]) -> list[Execution]:
-    """A range or backfill stands for its children."""
+    """Leave out the child runs whose range or backfill is itself in the list."""
     present = {run.name for run in runs}
     parents = (run.manifest["metadata"].get("annotations", {}).get(names.PARENT_ANNOTATION) for run in runs)
     return [run for run, parent in zip(runs, parents, strict=True) if parent not in present]

@@ -1,8 +1,6 @@
 """The commands that make a run: run, job PHASE, backfill and repair."""
 
 import re
-import sys
-from argparse import Namespace
 from contextlib import nullcontext
 
 from hopsjobs.api.base import Manifest
@@ -13,31 +11,34 @@ from hopsjobs.cli.describe import print_tree
 from hopsjobs.cli.files import read_text
 from hopsjobs.cli.log_commands import LogFollower
 from hopsjobs.cli.lookup import find_schedule, newest_run, project_of, split_kind
+from hopsjobs.cli.options import BackfillOptions, RepairOptions, RunOptions, SubmitOptions
 from hopsjobs.cli.output import duration_text, note, print_object
 from hopsjobs.cli.payloads import payload_of
 from hopsjobs.core.schedule.backfill import window_of
 from hopsjobs.sdk.errors import JobExecutionException
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.progress_line import ProgressDisplay
-from hopsjobs.sdk.submit import exact_payload
+from hopsjobs.sdk.submit import Time, exact_payload
 
 # The comma of `a,b`, but not of `a{1,2}` or `[a,b]`.
 _PATTERN = re.compile(r"(?:\\.?|\{[^{}]*\}|\[[^\[\]]*\]|[^,])+")
 
 
-def run(options: Namespace) -> None:
+def run(options: RunOptions) -> None:
+    """The `run` and `job PHASE` commands. The options and the payload are checked before the cluster is asked."""
     spec, payload = run_spec(options), None
     if options.payload is not None:
         with field_errors(f"--payload {options.payload}"):
             payload = payload_of(read_text(options.payload))
             exact_payload(payload)
-    job = project_of(options).get_job(split_kind(options.name)[1])
-    _see_through(job.submit(spec, payload=payload, name=options.run_name), options, app="app" in job.config)
+    job = project_of(options).get_job(split_kind(options.name).name)
+    _report_run(job.submit(spec, payload=payload, name=options.run_name), options, app="app" in job.config)
 
 
-def run_spec(options: Namespace) -> Manifest:
+def run_spec(options: RunOptions) -> Manifest:
+    """The spec of the OnDemandRun that the options ask for."""
     spec = {
-        **read_values(options.values),
+        **read_values(options.values or []),
         "args": options.args,
         "env": [{"name": name, "value": value} for name, value in _pairs(options.env or [], "--env").items()],
         "phase": options.command.partition(" ")[2] or "verify",
@@ -102,9 +103,11 @@ def _patterns(given: list[str] | None, flag: str) -> list[str]:
     return [pattern for listed in patterns for pattern in listed]
 
 
-def backfill(options: Namespace) -> None:
+def backfill(options: BackfillOptions) -> None:
+    """The `backfill` command. Without --start, its window covers all the Schedule's gaps."""
     schedule = find_schedule(project_of(options).client, options.name)
-    start, end = options.start, options.end
+    start: Time | None = options.start
+    end: Time | None = options.end
     if start is None:
         gaps = schedule.coverage.gaps if schedule.coverage else []
         if options.reprocess == "all":
@@ -122,18 +125,20 @@ def backfill(options: Namespace) -> None:
         dry_run=options.dry_run,
         name=options.run_name,
     )
-    return _see_through(execution, options)
+    return _report_run(execution, options)
 
 
-def repair(options: Namespace) -> None:
+def repair(options: RepairOptions) -> None:
+    """The `repair` command."""
     failed = newest_run(project_of(options).client, options.name)
-    _see_through(failed.repair(await_termination=False, name=options.run_name), options)
+    _report_run(failed.repair(await_termination=False, name=options.run_name), options)
 
 
-def _see_through(execution: Execution, options: Namespace, *, app: bool = False) -> None:
-    """The run's name goes to stdout, unless logs or data do; all else goes to stderr."""
-    if not options.output:
-        print(execution.name, file=sys.stderr if options.follow else sys.stdout, flush=True)
+def _report_run(execution: Execution, options: SubmitOptions, *, app: bool = False) -> None:
+    """Announce a new run, wait for it and report its end. Only its name, its logs or its data go to stdout."""
+    note(f"Run {execution.name} is in namespace {execution.client.namespace}.")
+    if not (options.output or options.follow):
+        print(execution.name, flush=True)
     if not options.no_wait:
         _wait(execution, options, until_ready=app and not options.follow)
     if options.output:
@@ -151,14 +156,14 @@ def _see_through(execution: Execution, options: Namespace, *, app: bool = False)
         note(f"App UI: {execution.app_url}")
 
 
-def _wait(execution: Execution, options: Namespace, *, until_ready: bool) -> None:
-    def settled(run: Execution) -> bool:
+def _wait(execution: Execution, options: SubmitOptions, *, until_ready: bool) -> None:
+    def is_done(run: Execution) -> bool:
         return run.is_stalled() or (until_ready and run.state == State.RUNNING)
 
     display = ProgressDisplay(only_live=False, redraw=not options.follow)
     try:
         with LogFollower(execution) if options.follow else nullcontext():
-            execution.wait_until(settled, options.timeout, display)
+            execution.wait_until(is_done, options.timeout, display)
     except KeyboardInterrupt:
         note(f"The run goes on. To stop it: kubectl hops cancel {execution.name} -n {execution.client.namespace}")
         raise

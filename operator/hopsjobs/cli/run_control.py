@@ -1,6 +1,5 @@
 """The commands that stop, pause and remove: cancel, suspend, resume, restart and delete."""
 
-from argparse import Namespace
 from collections.abc import Callable
 
 from hopsjobs.api.errors import InvalidInput
@@ -8,12 +7,13 @@ from hopsjobs.api.kinds import JOBS
 from hopsjobs.api.run_status import State
 from hopsjobs.api.times import format_time
 from hopsjobs.cli.lookup import active_runs, kind_named, project_of, split_kind
+from hopsjobs.cli.options import CancelOptions, ControlOptions, DeleteOptions, SnapshotOptions
 from hopsjobs.cli.output import note
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.project import Project
 
-_WORDS = {
+_VERB_FORMS = {
     "cancel": ("Canceling", "canceled"),
     "suspend": ("Suspending", "suspended"),
     "resume": ("Resuming", "resumed"),
@@ -21,20 +21,21 @@ _WORDS = {
 }
 
 
-def steer(options: Namespace) -> None:
-    verb, snapshot = options.command, getattr(options, "snapshot", None)
-    doing, done = _WORDS[verb]
+def control(options: ControlOptions) -> None:
+    """The `cancel`, `suspend`, `resume` and `restart` commands."""
+    verb, snapshot = options.command, options.snapshot if isinstance(options, CancelOptions) else None
+    doing, done = _VERB_FORMS[verb]
     runs = active_runs(project_of(options).client, options.name, every=options.all, suspended_first=verb == "resume")
     for run in runs:
-        submitted = format_time(run.submission_time)
-        print(f"{doing} job id={run.name}, name={run.job_name}, submissionTime={submitted}...", flush=True)
-        carry_out(verb, run, snapshot, wait=not options.no_wait)
+        which = f"id={run.name}, name={run.job_name}, submissionTime={format_time(run.submission_time)}"
+        print(f"{doing} job {which} in namespace {run.client.namespace}...", flush=True)
+        control_run(verb, run, snapshot, wait=not options.no_wait)
         if not options.no_wait:
             print(f"Job {done}.")
 
 
-def carry_out(verb: str, run: Execution, snapshot: str | None = None, *, wait: bool = True) -> None:
-    """Raises if the run ends some other way before it has taken effect."""
+def control_run(verb: str, run: Execution, snapshot: str | None = None, *, wait: bool = True) -> None:
+    """Cancel, suspend, resume or restart a run. Raises if it ends in another way before that takes effect."""
     if verb == "cancel":
         run.stop(snapshot=snapshot, wait=wait)
         if wait and snapshot and run.status.snapshot != snapshot:
@@ -54,7 +55,8 @@ def carry_out(verb: str, run: Execution, snapshot: str | None = None, *, wait: b
         raise Conflict(f"run {run.name} finished before it could be suspended")
 
 
-def delete(options: Namespace) -> None:
+def delete(options: DeleteOptions) -> None:
+    """The `delete` command. A name without a kind is a run."""
     project, words = project_of(options), options.names
     # As in kubectl, `delete job a b` is `delete job/a job/b`.
     default = kind_named(words[0]) if len(words) > 1 else None
@@ -67,7 +69,7 @@ def delete(options: Namespace) -> None:
             if not options.ignore_not_found:
                 raise
         else:
-            print(f'{kind or "run"} "{name}" deleted')
+            print(f'{kind or "run"} "{name}" deleted from namespace {project.client.namespace}')
 
 
 def _delete(project: Project, kind: str | None, name: str) -> None:
@@ -87,7 +89,8 @@ def _delete(project: Project, kind: str | None, name: str) -> None:
                 raise
 
 
-def delete_snapshot(options: Namespace) -> None:
-    name = split_kind(options.name)[1]
-    project_of(options).delete_snapshot(name)
-    print(f'snapshot "{name}" deleted')
+def delete_snapshot(options: SnapshotOptions) -> None:
+    """The `delete-snapshot` command."""
+    project, name = project_of(options), split_kind(options.name).name
+    project.delete_snapshot(name)
+    print(f'snapshot "{name}" deleted from namespace {project.client.namespace}')

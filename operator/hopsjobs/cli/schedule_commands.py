@@ -1,29 +1,27 @@
-"""A Schedule in time: the fires to come, and the gaps behind."""
+"""The `next` and `gaps` commands: a Schedule's coming fires, and its past intervals that have not succeeded."""
 
 import shutil
-from argparse import Namespace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 
-from hopsjobs.api.errors import InvalidInput, field_errors
+from hopsjobs.api.errors import field_errors
 from hopsjobs.api.schedule import Coverage, ScheduleSpec
 from hopsjobs.api.times import format_time, parse_time, parse_zone
 from hopsjobs.cli.exit_codes import Exit
 from hopsjobs.cli.lookup import find_schedule, project_of
+from hopsjobs.cli.options import GapsOptions, NextOptions
 from hopsjobs.cli.output import console, duration_text, note, print_data, print_table
 from hopsjobs.core.schedule.backfill import window_of
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.errors import OperatorUnavailable
 
-_MAX_FIRES = 100_000
-# Each has a shape of its own, for where there is no colour. Where a cell holds several, the last here shows.
+# Each result has its own symbol, for terminals without colour. If a cell has several results, the last here wins.
 _MARKS = {"Succeeded": ("█", "green"), "Unknown": ("?", "magenta"), "Skipped": ("░", "yellow"), "Failed": ("x", "red")}
 
 
-def next_fires(options: Namespace) -> None:
-    if options.count > _MAX_FIRES:
-        raise InvalidInput("--count", f"is over the limit of {_MAX_FIRES}")
+def next_fires(options: NextOptions) -> None:
+    """Print the coming fires of a Schedule or of a cron expression, with their intervals."""
     with field_errors("--time-zone"):
         shown_in = None if options.time_zone is None else parse_zone(options.time_zone)
     if any(mark in options.name.strip() for mark in " \t@*?"):
@@ -61,7 +59,8 @@ def _local(moment: datetime, zone: tzinfo) -> str:
     return format_time(moment) if zone is UTC else moment.astimezone(zone).isoformat(timespec="seconds")
 
 
-def gaps(options: Namespace) -> Exit:
+def gaps(options: GapsOptions) -> Exit:
+    """Print a Schedule's coverage as a timeline, its gaps, and the backfill that closes them."""
     schedule = find_schedule(project_of(options).client, options.name)
     status, timetable = schedule.status, Timetable.of(schedule.spec)
     if status.observed_generation < 0:
@@ -93,7 +92,7 @@ def gaps(options: Namespace) -> Exit:
 
 
 def timeline_cells(coverage: Coverage, width: int) -> list[str]:
-    """What to show in each of so many equal stretches of time. However short, a gap takes a cell."""
+    """The result to show in each of `width` equal periods. Even the shortest gap takes a cell."""
     cells, span, order = ["Succeeded"] * width, coverage.through - coverage.from_, list(_MARKS)
     for gap in coverage.gaps:
         first = (gap.from_ - coverage.from_) * width // span

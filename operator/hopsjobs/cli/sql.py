@@ -1,7 +1,6 @@
 """The `sql` command. A job here is an active run, known by its own name or its Job's."""
 
 import sys
-from argparse import Namespace
 from functools import partial
 
 from hopsjobs.api.errors import InvalidInput
@@ -11,23 +10,25 @@ from hopsjobs.cli.exit_codes import reporting_errors
 from hopsjobs.cli.files import read_text
 from hopsjobs.cli.list_commands import table_rows
 from hopsjobs.cli.lookup import active_runs, project_of
-from hopsjobs.cli.output import print_data
-from hopsjobs.cli.run_control import carry_out
+from hopsjobs.cli.options import SqlOptions
+from hopsjobs.cli.output import note, print_data
+from hopsjobs.cli.run_control import control_run
 from hopsjobs.cli.statements import Statement, parse_statements
 from hopsjobs.sdk.errors import NotFound
 from hopsjobs.sdk.project import Project
 
 
-def run_sql(options: Namespace) -> None:
+def run_sql(options: SqlOptions) -> None:
+    """Run the statements from the arguments or from stdin. In a terminal, prompt for them."""
     if not options.statements and sys.stdin.isatty():
-        return _converse(project_of(options), options.output)
+        return _prompt(project_of(options), options.output)
     statements = parse_statements(" ".join(options.statements) if options.statements else read_text("-"))
     if not statements:
         raise InvalidInput("sql", "there is no statement; try SHOW JOBS")
     return _execute(project_of(options), statements, options.output)
 
 
-def _converse(project: Project, form: str | None) -> None:
+def _prompt(project: Project, form: str | None) -> None:
     def answer(text: str) -> None:
         _execute(project, parse_statements(text), form)
 
@@ -54,11 +55,12 @@ def _execute(project: Project, statements: list[Statement], form: str | None) ->
                 project.delete_snapshot(statement.name)
             else:
                 (run,) = active_runs(project.client, statement.name, suspended_first=statement.verb == "resume")
-                carry_out(statement.verb, run, statement.snapshot)
+                control_run(statement.verb, run, statement.snapshot)
         except NotFound:
             if not statement.if_exists:
                 raise
-        print("OK")
+        print("OK", flush=True)
+        note(f"The statement ran in namespace {project.client.namespace}.")
 
 
 def _show_jobs(project: Project, form: str | None) -> None:

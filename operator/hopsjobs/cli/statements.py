@@ -15,6 +15,8 @@ _TOKEN = re.compile(
 
 @dataclass(frozen=True)
 class Statement:
+    """One parsed statement: what to do, and to which run or snapshot."""
+
     verb: Literal["show", "cancel", "suspend", "resume", "restart", "drop-snapshot"]
     name: str = ""
     if_exists: bool = False
@@ -27,7 +29,7 @@ class _Token(NamedTuple):
 
 
 def parse_statements(text: str) -> list[Statement]:
-    """All of them, or InvalidInput: a script with a mistake anywhere is not begun."""
+    """Parse a whole script. A mistake anywhere raises InvalidInput, so that no part of the script runs."""
     groups: list[list[_Token]] = [[]]
     position = 0
     while position < len(text):
@@ -40,10 +42,10 @@ def parse_statements(text: str) -> list[Statement]:
         elif match.lastgroup != "skip":
             groups[-1].append(_Token(match[match.lastgroup], match.lastgroup != "word"))
         position = match.end()
-    return [_Reader(tokens).statement() for tokens in groups if tokens]
+    return [_StatementParser(tokens).statement() for tokens in groups if tokens]
 
 
-class _Reader:
+class _StatementParser:
     def __init__(self, tokens: list[_Token]) -> None:
         self._tokens = tokens
         self._position = 0
@@ -55,8 +57,8 @@ class _Reader:
                 statement = Statement("show")
             case "DROP":
                 is_job = self._keyword("JOB", "SNAPSHOT") == "JOB"
-                if_exists, name = self._takes("IF", "EXISTS"), self._name()
-                snapshot = self._name() if is_job and self._takes("WITH", "SNAPSHOT") else None
+                if_exists, name = self._accept("IF", "EXISTS"), self._name()
+                snapshot = self._name() if is_job and self._accept("WITH", "SNAPSHOT") else None
                 statement = Statement("cancel" if is_job else "drop-snapshot", name, if_exists, snapshot)
             case _:
                 self._keyword("JOB")
@@ -68,7 +70,7 @@ class _Reader:
             raise self._expected("the end of the statement")
         return statement
 
-    def _takes(self, *keywords: str) -> bool:
+    def _accept(self, *keywords: str) -> bool:
         ahead = self._tokens[self._position : self._position + len(keywords)]
         found = [token.text.upper() for token in ahead if not token.quoted] == list(keywords)
         self._position += len(keywords) if found else 0
@@ -76,7 +78,7 @@ class _Reader:
 
     def _keyword(self, *choices: str) -> str:
         for choice in choices:
-            if self._takes(choice):
+            if self._accept(choice):
                 return choice
         raise self._expected(" or ".join(choices))
 

@@ -287,9 +287,12 @@ class Job:
         return alerts_of(stored)[-1]
 
 
+def job_selectors(job: str) -> list[str]:
+    """Label selectors for a Job's runs. Check `jobName` too: the second finds all runs applied without a label."""
+    return [f"{names.JOB_LABEL}={names.label_value(job)}", f"!{names.JOB_LABEL}"]
+
+
 def runs_of(client: Client, job: str) -> list[Execution]:
     """A Job's runs, newest first."""
-    # A run that a user applied has no label.
-    selectors = (f"{names.JOB_LABEL}={names.label_value(job)}", f"!{names.JOB_LABEL}")
-    runs = (run for labels in selectors for run in client.items(RUNS, labels) if run["spec"]["jobName"] == job)
+    runs = (run for labels in job_selectors(job) for run in client.items(RUNS, labels) if run["spec"]["jobName"] == job)
     return by_submission(client, runs)[::-1]

@@ -1,0 +1,225 @@
+"""The arguments and options of each command, as dataclasses that Typer fills in. Import nothing slow here."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal, dataclass_transform
+
+from typer import Argument, BadParameter, Option
+
+from hopsjobs.cli.object_names import names_of
+
+
+def _seconds(text: str) -> int:
+    if not (match := re.fullmatch(r"0*([1-9][0-9]{0,8})([smh]?)", text)):
+        raise BadParameter(f"{text!r} is not a duration: write it like 90s, 10m or 2h")
+    return int(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
+_JOBS, _RUNS = names_of("jobs"), names_of("ondemandruns", "jobs")
+_SCHEDULES, _NAMESPACES = names_of("schedules"), names_of("namespaces")
+Repeated = list[str] | None
+JobName = Annotated[str, Argument(metavar="JOB", autocompletion=_JOBS)]
+RunName = Annotated[str, Argument(metavar="RUN", autocompletion=_RUNS, help="a run, or a Job for its newest run")]
+ScheduleName = Annotated[str, Argument(metavar="SCHEDULE", autocompletion=_SCHEDULES, help="a Schedule or its Job")]
+Output = Annotated[Literal["json", "yaml", "name"] | None, Option("-o", "--output", help="print data instead")]
+DataOutput = Annotated[Literal["json", "yaml"] | None, Option("-o", "--output", help="print data instead")]
+NoWait = Annotated[bool, Option("--no-wait", help="return at once")]
+DryRun = Annotated[bool, Option("--dry-run", help="show what would run, and run nothing")]
+Parallelism = Annotated[int, Option("-j", "--parallelism", min=1, metavar="N", help="child runs at a time")]
+
+
+@dataclass_transform(kw_only_default=True)
+class Options:
+    """The base of all options. Each subclass becomes a dataclass."""
+
+    command: str  # as it was typed, such as `job build`, since commands may share a class
+    args: list[str]  # the words after `--`; commands other than those of RunOptions read them as their own arguments
+    example: ClassVar[str] = ""  # the words after the command, shown in its help
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, kw_only=True, eq=False, repr=False)
+
+
+class ClusterOptions(Options):
+    """The options of every command that uses a cluster."""
+
+    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="NS", autocompletion=_NAMESPACES)] = None
+    context: Annotated[str | None, Option(metavar="NAME", help="a context of the kubeconfig")] = None
+    kubeconfig: Annotated[str | None, Option(metavar="FILE", help="instead of KUBECONFIG or ~/.kube/config")] = None
+
+
+class SubmitOptions(ClusterOptions):
+    """The options of every command that creates a run and waits for it."""
+
+    run_name: Annotated[str | None, Option("--name", metavar="NAME", help="the run's name, for safe retries")] = None
+    follow: Annotated[bool, Option("--follow", help="print the logs as they come")] = False
+    no_wait: NoWait = False
+    timeout: Annotated[int | None, Option(parser=_seconds, metavar="DURATION", help="stop waiting after it")] = None
+    output: Output = None
+
+
+class RunOptions(SubmitOptions):
+    """The options of `run` and `job PHASE`."""
+
+    example = "etl region=eu day:start=2026-06-01 day:end=2026-07-01 day:step=P1D -j 4 --follow"
+    name: JobName
+    values: Annotated[Repeated, Argument(metavar="NAME=VALUE", help="a parameter, or a range as shown below")] = None
+    payload: Annotated[str | None, Option(metavar="FILE", help="JSON or JSON Lines; - is stdin")] = None
+    start: Annotated[str | None, Option(metavar="TIME", help="the data interval's start; UTC by default")] = None
+    end: Annotated[str | None, Option(metavar="TIME", help="its end, which is excluded")] = None
+    logical_date: Annotated[str | None, Option(metavar="TIME", help="the default is --start")] = None
+    env: Annotated[Repeated, Option("-e", "--env", metavar="NAME=VALUE", help="a variable for the pods")] = None
+    force: Annotated[bool, Option("-f", "--force", help="run the tasks that are up to date, too")] = False
+    target: Annotated[Repeated, Option("-t", "--target", "--targets", metavar="REGEX", help="only these tasks")] = None
+    dirty: Annotated[Repeated, Option("-d", "--dirty", metavar="REGEX", help="run these even if up to date")] = None
+    keep_going: Annotated[bool, Option("-k", "--keep-going", help="go on after a failed phase or value")] = False
+    no_lifecycle: Annotated[bool, Option("-nl", "--no-lifecycle", help="leave out the earlier phases")] = False
+    parallelism: Parallelism = 1
+    dry_run: DryRun = False
+    from_snapshot: Annotated[str | None, Option(metavar="NAME", help="start from a named snapshot")] = None
+    save_snapshot: Annotated[str | None, Option(metavar="NAME", help="keep the workspace under this name")] = None
+
+
+class BackfillOptions(SubmitOptions):
+    """The options of `backfill`."""
+
+    example = "etl-hourly --start 2026-06-01 --end 2026-06-08 -j 4"
+    name: ScheduleName
+    start: Annotated[str | None, Option(metavar="TIME", help="the default is the start of the first gap")] = None
+    end: Annotated[str | None, Option(metavar="TIME", help="the default is the last gap's, or now with --start")] = None
+    reprocess: Annotated[Literal["missing", "all"], Option(case_sensitive=False, help="what to run")] = "missing"
+    parallelism: Parallelism = 1
+    dry_run: DryRun = False
+
+
+class RepairOptions(SubmitOptions):
+    """The options of `repair`."""
+
+    name: RunName
+
+
+class ListOptions(ClusterOptions):
+    """The options of every command that lists objects."""
+
+    all_namespaces: Annotated[bool, Option("-A", "--all-namespaces", help="in every namespace")] = False
+    output: Output = None
+
+
+class RunsOptions(ListOptions):
+    """The options of `runs`."""
+
+    job: Annotated[str | None, Argument(metavar="JOB", autocompletion=_JOBS)] = None
+
+
+class ActiveRunsOptions(ListOptions):
+    """The options of `list-jobs`."""
+
+    all: Annotated[bool, Option("-a", "--all", help="the ended runs too")] = False
+
+
+class DescribeOptions(ClusterOptions):
+    """The options of `describe`."""
+
+    name: RunName
+    output: Output = None
+
+
+class InspectOptions(ClusterOptions):
+    """The options of `job inspect`."""
+
+    name: JobName
+    output: Output = None
+
+
+class LogsOptions(ClusterOptions):
+    """The options of `logs`."""
+
+    name: RunName
+    follow: Annotated[bool, Option("-f", "--follow", help="go on until the run ends")] = False
+    task: Annotated[str | None, Option("-t", "--task", metavar="KEY", help="only this task's")] = None
+    instance: Annotated[int | None, Option("-i", "--instance", metavar="N", help="only this instance's")] = None
+    tail: Annotated[int | None, Option(min=1, metavar="N", help="only the last lines of each pod")] = None
+
+
+class NextOptions(ClusterOptions):
+    """The options of `next`."""
+
+    example = "'0 0 9 ? * MON-FRI' -z Europe/Berlin"
+    name: Annotated[str, Argument(metavar="SCHEDULE|CRON", autocompletion=_SCHEDULES, help="CRON needs no cluster")]
+    count: Annotated[int, Option("-c", "--count", min=1, max=100_000, metavar="N", help="how many fires")] = 5
+    after: Annotated[str | None, Option(metavar="TIME", help="the default is now")] = None
+    time_zone: Annotated[str | None, Option("-z", "--time-zone", metavar="ZONE", help="such as Europe/Berlin")] = None
+    output: DataOutput = None
+
+
+class GapsOptions(ClusterOptions):
+    """The options of `gaps`."""
+
+    name: ScheduleName
+    check: Annotated[bool, Option("--check", help="exit with 1 if there is a gap")] = False
+    output: DataOutput = None
+
+
+class DashboardOptions(ClusterOptions):
+    """The options of `ui`."""
+
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 is any free port")] = 8080
+    no_open: Annotated[bool, Option("--no-open", help="do not open a browser")] = False
+    in_cluster: Annotated[bool, Option("--in-cluster", help="listen on all addresses; use each caller's token")] = False
+    allow_host: Annotated[Repeated, Option(metavar="NAME", help="a host name that callers may use")] = None
+
+
+class ControlOptions(ClusterOptions):
+    """The options of every command that acts on an active run."""
+
+    name: Annotated[str, Argument(metavar="JOB|RUN", autocompletion=_RUNS, help="a run, or a Job for its active run")]
+    all: Annotated[bool, Option("--all", help="all the Job's active runs")] = False
+    no_wait: NoWait = False
+
+
+class CancelOptions(ControlOptions):
+    """The options of `cancel`."""
+
+    snapshot: Annotated[str | None, Option(metavar="NAME", help="keep its workspace under this name")] = None
+
+
+class DeleteOptions(ClusterOptions):
+    """The options of `delete`."""
+
+    example = "some-run job/etl schedule/nightly snapshot/before-upgrade"
+    names: Annotated[list[str], Argument(metavar="NAME", autocompletion=names_of("ondemandruns"))]
+    ignore_not_found: Annotated[bool, Option("--ignore-not-found", help="succeed if it is not there")] = False
+
+
+class SnapshotOptions(ClusterOptions):
+    """The options of `delete-snapshot`."""
+
+    name: Annotated[str, Argument(metavar="SNAPSHOT")]
+
+
+class SqlOptions(ClusterOptions):
+    """The options of `sql`."""
+
+    example = "'DROP JOB IF EXISTS ticker WITH SNAPSHOT before-upgrade'"
+    statements: Annotated[Repeated, Argument(metavar="STATEMENT", help="the default is to read stdin")] = None
+    output: DataOutput = None
+
+
+class FileOptions(Options):
+    """The options of every command that reads manifests."""
+
+    files: Annotated[list[str], Argument(metavar="FILE", help="a file, a folder, or - for stdin")]
+
+
+class LintOptions(FileOptions):
+    """The options of `lint`."""
+
+    strict: Annotated[bool, Option("--strict", help="fail on warnings too")] = False
+    output: DataOutput = None
+
+
+class CompletionOptions(Options):
+    """The options of `completion`."""
+
+    example = "bash >> ~/.bashrc"
+    shell: Annotated[Literal["bash", "zsh", "fish", "kubectl"], Argument(metavar="SHELL")]
