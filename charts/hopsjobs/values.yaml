@@ -28,6 +28,11 @@ userRoles:
   # Add viewer to Kubernetes' own `view` role, and author to `edit` and `admin`, which can create pods anyway.
   aggregate: true
 
+admissionPolicies:
+  # In the namespaces served, `env` and `args` need the verb `override` on the Job, and a runner may create ConfigMaps
+  # only for payloads. The policies are cluster-wide objects. Without them, a runner can run its own code.
+  create: true
+
 # One replica leads and the others stand by. With more than one, a disruption budget is added.
 replicas: 1
 # How long a standby waits for a leader that has gone silent. Raise it if the API server is slow to answer.

@@ -55,6 +55,7 @@ LEAST_ROLE = {
     "create configmaps": "runner",
     "patch configmaps": "author",
     "create jobs.hopsjobs.io": "author",
+    "override jobs.hopsjobs.io": "author",
     "patch schedules.hopsjobs.io": "author",
     "patch ondemandruns.hopsjobs.io/status": None,
     "create pods": None,

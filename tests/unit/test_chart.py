@@ -16,6 +16,7 @@ from tests.support.cluster import REPOSITORY
 from tests.support.objects import job, run, schedule
 
 GITOPS = REPOSITORY / "examples/gitops"
+POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 
 
 def call(name, *arguments, stdin=None):
@@ -78,8 +79,24 @@ def test_no_role_reaches_secrets_or_uses_a_wildcard(default):
     assert not words & {"*", "secrets", "nodes", "namespaces", "serviceaccounts", "pods/exec", "escalate", "bind"}
 
 
-def test_a_release_for_named_namespaces_makes_nothing_cluster_wide():
+def test_releases_of_one_name_in_two_namespaces_have_policies_of_different_names(default):
+    other = objects_of(template("--namespace=other"))
+    ours, theirs = ({obj["metadata"]["name"] for obj in of_kind(each, *POLICY_KINDS)} for each in (default, other))
+    assert len(ours) == len(theirs) == 2
+    assert not ours & theirs
+
+
+def test_a_glob_that_no_policy_could_match_is_refused():
+    assert 'namespaces: a glob in ["team-["]' in template(namespaces=["team-["]).stderr
+
+
+def test_a_release_for_named_namespaces_makes_nothing_cluster_wide_but_its_policies():
     objects = objects_of(template("--values=examples/helm/team.yaml"))
+    assert {obj["kind"] for obj in objects if "namespace" not in obj["metadata"]} == set(POLICY_KINDS)
+
+
+def test_without_its_policies_a_release_for_named_namespaces_makes_nothing_cluster_wide():
+    objects = objects_of(template("--values=examples/helm/team.yaml", admissionPolicies={"create": False}))
     assert {obj["metadata"].get("namespace") for obj in objects} == {"ops", "billing", "billing-staging"}
     assert operator_settings(objects).watched_namespaces == ["billing", "billing-staging"]
 

@@ -49,13 +49,18 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
+{{/* Not empty if any entry of `namespaces` is a glob. */}}
+{{- define "hopsjobs.hasGlob" -}}
+{{- regexFind "[*?[]" (join "," .Values.namespaces) -}}
+{{- end }}
+
 {{/*
 Grants rules to a service account of the release, wherever the operator serves: by a Role in each namespace where
 they are all named, else by a ClusterRole. Takes (dict "root" $ "account" NAME "rules" YAML "annotations" DICT).
 */}}
 {{- define "hopsjobs.grant" -}}
 {{- $namespaces := .root.Values.namespaces -}}
-{{- $everywhere := or (empty $namespaces) (regexMatch "[*?[]" (join "," $namespaces)) -}}
+{{- $everywhere := or (empty $namespaces) (ne (include "hopsjobs.hasGlob" .root) "") -}}
 {{- $kind := $everywhere | ternary "ClusterRole" "Role" -}}
 {{- /* Releases of one name may live in several namespaces. */ -}}
 {{- $name := printf "%s:%s" .root.Release.Namespace .account -}}

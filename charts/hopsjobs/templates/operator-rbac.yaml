@@ -1,7 +1,8 @@
 {{- define "hopsjobs.operatorRules" -}}
+# `override` is for the runs of Schedules, and for child runs, which may have `env` and `args`.
 - apiGroups: [hopsjobs.io]
   resources: [jobs]
-  verbs: [get, list, watch]
+  verbs: [get, list, watch, override]
 - apiGroups: [hopsjobs.io]
   resources: [schedules]
   verbs: [get, list, watch, patch]

@@ -23,7 +23,7 @@
 - apiGroups: [hopsjobs.io]
   resources: [ondemandruns]
   verbs: [create, update, patch, delete]
-# For payloads. No `patch`: ConfigMaps also hold the Jobs' scripts.
+# For payloads, and admission.yaml allows no others. No `patch`: ConfigMaps also hold the Jobs' scripts.
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [create]
@@ -34,6 +34,10 @@
 - apiGroups: [hopsjobs.io]
   resources: [jobs, schedules, ondemandruns]
   verbs: [create, update, patch, delete, deletecollection]
+# Setting `env` or `args` on a run or a Schedule. admission.yaml checks this verb.
+- apiGroups: [hopsjobs.io]
+  resources: [jobs]
+  verbs: [override]
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [watch, create, update, patch, delete]
