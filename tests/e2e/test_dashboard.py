@@ -106,6 +106,8 @@ def test_by_keyboard_alone_a_job_is_made_in_the_form_and_run_and_its_log_is_read
     press(page, "button", "Run…")
     press(page, "button", "Start run")
     expect(page.locator("#log pre")).to_contain_text("Hej default 1.0")
+    press(page, "link", "Whole log")
+    expect(page.locator(".whole-log")).to_contain_text("Hej default 1.0")
 
 
 def test_a_gap_is_found_in_the_calendar_and_backfilled(api, real_operator, page, dashboard):

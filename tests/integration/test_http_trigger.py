@@ -146,15 +146,16 @@ def test_a_caller_sees_only_what_its_own_token_may_see(api, server, runs, token)
         api.wait(lambda path=path: server.request("GET", path, token=token).status == 403, "access to end")
 
 
-def test_signing_in_keeps_a_good_token_in_a_cookie_that_opens_pages_only(api, server, runs, token):
+def test_signing_in_gives_a_good_token_a_session_that_opens_pages_only(api, server, runs, token):
     assert server.request("POST", "/sign-in", {"token": "made-up"}, token=None).status == 401
     browser = {"Host": "jobs.example", "Origin": "https://jobs.example"}
     answer = server.request("POST", "/sign-in", {"token": f" Bearer {token}\n"}, token=None, headers=browser)
     cookie, *attributes = answer.headers["Set-Cookie"].split("; ")
     assert {"HttpOnly", "Secure", "SameSite=lax"} <= set(attributes)
 
-    browser |= {"Cookie": cookie}
-    assert server.request("GET", f"/namespaces/{api.namespace}/jobs", token=None, headers=browser).status == 200
+    browser |= {"Cookie": cookie, "Hopsjobs-Session": answer.json()["session"]}
+    page = server.request("GET", f"/namespaces/{api.namespace}/jobs/greet", token=None, headers=browser)
+    assert "Greets everyone" in page.data.decode()
     assert server.request("POST", runs, [], token=None, headers=browser).status == 401
 
 
@@ -162,10 +163,14 @@ def test_on_loopback_the_link_works_once_and_the_documented_commands_work(api, r
     with Dashboard(kubeconfig, tmp_path) as dashboard:
         link = dashboard.link.removeprefix(dashboard.url)
         assert dashboard.request("GET", link + "x", token=None).status == 401
-        cookie = dashboard.request("GET", link, token=None).headers["Set-Cookie"].partition(";")[0]
+        signed_in = dashboard.request("GET", link, token=None)
+        browser = {
+            "Cookie": signed_in.headers["Set-Cookie"].partition(";")[0],
+            "Hopsjobs-Session": re.search('data-new-session="(.*?)"', signed_in.data.decode())[1],
+        }
         assert "has been used" in dashboard.page(link, 401, token=None)
         home = dashboard.request("GET", "/", token=None).headers["Location"]
-        assert "greet" in dashboard.request("GET", home, token=None, headers={"Cookie": cookie}).data.decode()
+        assert "greet" in dashboard.request("GET", home, token=None, headers=browser).data.decode()
         for token in (None, "made-up", link.rpartition("=")[2]):
             assert dashboard.request("POST", runs, [], token=token).status == 401
 

@@ -1,4 +1,4 @@
-"""Who a request acts as. Every request brings a bearer token, in its Authorization header or, for pages, a cookie."""
+"""Who a request acts as. Every request brings a bearer token, in its Authorization header or a browser's session."""
 
 import secrets
 import threading
@@ -17,6 +17,7 @@ _POD_CA = Path("/var/run/secrets/kubernetes.io/serviceaccount/ca.crt")
 
 
 def unauthorized(cause: str) -> HTTPException:
+    """The error for a missing or wrong token. A browser gets the sign-in page."""
     return HTTPException(HTTPStatus.UNAUTHORIZED, cause)
 
 
@@ -26,13 +27,15 @@ def check_may_list_jobs(client: Client) -> None:
 
 
 class Access(Protocol):
+    """Decides whose Kubernetes credentials a request uses."""
+
     in_cluster: bool
 
     def connect(self, token: str) -> Connection:
-        """Raises status 401, or leaves that to the API server."""
+        """The connection for a caller's token. A wrong token raises status 401, here or on the first request."""
 
-    def redeem(self, ticket: str) -> str:
-        """The token that a one-time link stands for."""
+    def redeem_ticket(self, ticket: str) -> str:
+        """Exchanges the ticket of a one-time link for a token. Raises status 401."""
 
 
 @dataclass
@@ -43,15 +46,17 @@ class OwnCredentials:
     in_cluster: bool = False
     token: str = field(default_factory=secrets.token_urlsafe)
     ticket: str = field(default_factory=secrets.token_urlsafe)
-    """For the link, which ends up in the browser's history and so works once."""
+    """The secret in the sign-in link. It works only once, because the link stays in the browser's history."""
     _redeemed: threading.Lock = field(default_factory=threading.Lock)
 
     def connect(self, token: str) -> Connection:
+        """The user's own connection, if the token is this process's."""
         if not secrets.compare_digest(token.encode(), self.token.encode()):
             raise unauthorized("This is not the token that `kubectl hops ui` printed. Each start has a new one.")
         return self.connection
 
-    def redeem(self, ticket: str) -> str:
+    def redeem_ticket(self, ticket: str) -> str:
+        """This process's token, for the first caller that has the ticket."""
         is_ours = secrets.compare_digest(ticket.encode(), self.ticket.encode())
         if not (is_ours and self._redeemed.acquire(blocking=False)):
             raise unauthorized("This link has been used, or is from an earlier start.")
@@ -60,15 +65,17 @@ class OwnCredentials:
 
 @dataclass
 class CallersCredentials:
-    """In a cluster: the token is a Kubernetes one, and all that is sent. The server's own credentials never are."""
+    """In a cluster: each request acts with its caller's Kubernetes token, and never with the server's credentials."""
 
     server: str
     ca_file: Path | None = field(default_factory=lambda: _POD_CA if _POD_CA.exists() else None)
-    """Outside a pod the system's authorities count, or those in SSL_CERT_FILE."""
+    """None outside a pod, where the system's certificate authorities or those in SSL_CERT_FILE are trusted."""
     in_cluster: bool = True
 
     def connect(self, token: str) -> Connection:
+        """A connection that acts with the caller's token. The API server checks the token."""
         return Connection.from_token(self.server, self.ca_file, token)
 
-    def redeem(self, ticket: str) -> str:
+    def redeem_ticket(self, ticket: str) -> str:
+        """Always refuses, because this server has no token of its own to give out."""
         raise unauthorized("This server has no sign-in links.")

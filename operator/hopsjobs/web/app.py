@@ -9,6 +9,7 @@ from starlette.responses import PlainTextResponse
 from starlette.staticfiles import StaticFiles
 
 from hopsjobs.web.access import Access
+from hopsjobs.web.browser_session import SessionHeaderMissing
 from hopsjobs.web.error_pages import REFUSED, refusal_response
 from hopsjobs.web.guards import HEALTH_PATH, Guards
 from hopsjobs.web.namespace_cache import NamespaceCaches
@@ -27,6 +28,7 @@ def create_app(access: Access, namespace: str, allowed_hosts: Collection[str] = 
     app.add_middleware(Guards, allowed_hosts=allowed_hosts)
     for kind in (*REFUSED, Exception):
         app.add_exception_handler(kind, refusal_response)
+    app.add_exception_handler(SessionHeaderMissing, session.loading_page)
     for name in templates.list_templates():  # Compiled now, and not while the first visitor waits.
         templates.get_template(name)
     return app

@@ -21,14 +21,17 @@ LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 HEALTH_PATH = "/healthz"
 
 _TOO_LARGE = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "The body is over the limit of 3 MiB. A payload may take 1 MiB."
-_POLICY = (
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = [
-    (b"content-security-policy", _POLICY.encode()),
+    (b"content-security-policy", _CONTENT_SECURITY_POLICY.encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
+    # A page on another port of localhost is on the same site. It may not embed an answer or control our window.
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cross-origin-opener-policy", b"same-origin"),
 ]
 
 
@@ -39,6 +42,7 @@ def host_name(host: str) -> str:
 
 
 def check_request(method: str, headers: Headers, allowed_hosts: Collection[str]) -> None:
+    """Raises HTTPException for an unknown host, a request from another origin, or a body declared too large."""
     host = headers.get("host", "")
     if host_name(host) not in allowed_hosts:
         raise HTTPException(
@@ -57,6 +61,8 @@ def check_request(method: str, headers: Headers, allowed_hosts: Collection[str])
 
 
 class Guards:
+    """ASGI middleware that checks each request, limits its body, and adds the security headers to its answer."""
+
     def __init__(self, app: ASGIApp, allowed_hosts: Collection[str]) -> None:
         self._app = app
         self._allowed_hosts = {*LOOPBACK_HOSTS, *map(host_name, allowed_hosts)}

@@ -21,14 +21,14 @@ def serve(
     allowed_hosts: Collection[str] = (),
     open_browser: bool = False,
 ) -> None:
-    """Prints where it listens, and serves until it is signalled. Port 0 is any free one."""
+    """Serves the dashboard and the HTTP API until a signal stops it, and prints where. Port 0 is any free port."""
     connection = project.client.connection
     access = CallersCredentials(connection.server) if in_cluster else OwnCredentials(connection)
     app = create_app(access, project.name, allowed_hosts)
     with _listen(port, everywhere=in_cluster) as listener:
         port = listener.getsockname()[1]
         if isinstance(access, OwnCredentials):
-            check_may_list_jobs(project.client)  # Better to fail here than in the browser.
+            check_may_list_jobs(project.client)  # A kubeconfig that does not work should fail in the terminal.
             app.state.caches.of(access.token, project.client)
             link = f"http://127.0.0.1:{port}/sign-in?ticket={access.ticket}"
             print(f"Dashboard (the link works once): {link}")

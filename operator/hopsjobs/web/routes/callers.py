@@ -8,6 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from hopsjobs.sdk.project import Project
 from hopsjobs.web.access import unauthorized
+from hopsjobs.web.browser_session import session_token
 from hopsjobs.web.job_form import NAME_PATTERN
 from hopsjobs.web.namespace_cache import NamespaceCache, NamespaceCaches
 
@@ -32,11 +33,6 @@ class Caller:
         return self.caches.of(self.token, self.project.client)
 
 
-def cookie_name(request: Request) -> str:
-    """The session cookie's name. It holds the port, since browsers share cookies among a host's ports."""
-    return f"hopsjobs-{request.url.port or 0}"
-
-
 def _caller(request: Request, namespace: str, token: str) -> Caller:
     state = request.app.state
     return Caller(Project(state.access.connect(token), namespace), token, state.caches)
@@ -49,7 +45,7 @@ async def _api_caller(request: Request, namespace: Name, header: _Header) -> Cal
 
 
 async def _page_caller(request: Request, namespace: Name, header: _Header) -> Caller:
-    token = header.credentials if header else request.cookies.get(cookie_name(request))
+    token = header.credentials if header else session_token(request)
     if not token:
         raise unauthorized("You are not signed in.")
     return _caller(request, namespace, token)

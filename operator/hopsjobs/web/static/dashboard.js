@@ -1,9 +1,16 @@
-// Keeps a page up to date and sends its forms. All markup comes from the server, which escapes it.
+// Loads a page, keeps it up to date and sends its forms. All markup comes from the server, which escapes it.
 "use strict";
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const say = (id, text) => { document.getElementById(id).textContent = text; };
+
+// The encrypted token is kept in localStorage, which other ports of this host cannot read. See browser_session.py.
+const SESSION = "hopsjobs-session";
+
+function request(url, { headers, ...options }) {
+  return fetch(url, { ...options, headers: { ...headers, "Hopsjobs-Session": localStorage.getItem(SESSION) || "none" } });
+}
 
 // A node is reused only for the same thing, so that the focus never lands on another row's button.
 const identity = (node) => `${node.nodeName} ${node.id ?? ""} ${node.getAttribute?.("data-key") ?? ""}`;
@@ -43,7 +50,7 @@ async function refresh() {
   const turn = ++latest;
   try {
     if (document.hidden) return;
-    const response = await fetch(location.href, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(60000) });
+    const response = await request(location.href, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(60000) });
     const fresh = parse(await response.text());
     if (turn !== latest) return;
     if ([401, 403, 404].includes(response.status)) return location.reload();
@@ -72,7 +79,7 @@ function post(url, form) {
     const [group, member] = name.split(".");
     fields[group] = member ? { ...fields[group], [member]: value } : value;
   }
-  return fetch(url, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) });
+  return request(url, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) });
 }
 
 function complain(form, { message, field }) {
@@ -98,6 +105,7 @@ document.addEventListener("submit", async (event) => {
   try {
     const response = await post(submitter?.getAttribute("formaction") ?? form.getAttribute("action"), form);
     const answer = await response.json();
+    if (answer.session !== undefined) localStorage.setItem(SESSION, answer.session);
     // The form stays busy while the next page loads, so that a second click starts no second run.
     if (answer.location) return location.assign(answer.location);
     if (answer.reload) return location.reload();
@@ -160,5 +168,45 @@ document.addEventListener("visibilitychange", refresh);
 // The back button may bring a page back as it was left, with its form still busy.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-followLog();
-timer = setTimeout(refresh, 1000);
+// Shows a whole log as it arrives. It is only ever inserted as text.
+async function showText(response) {
+  const text = Object.assign(document.createElement("pre"), { className: "whole-log" });
+  document.getElementById("loading").replaceWith(text);
+  document.title = "Log · hopsjobs";
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let part; !(part = await reader.read()).done; ) text.append(part.value);
+}
+
+// A navigation cannot carry the session header, so the server answers it with an empty page, which this fills.
+async function loadPage({ newSession }) {
+  if (newSession) {
+    localStorage.setItem(SESSION, newSession);
+    return location.replace("/");
+  }
+  const response = await request(location.href, { headers: { Accept: "text/html" } });
+  if (!response.headers.get("Content-Type").startsWith("text/html")) return showText(response);
+  const page = parse(await response.text());
+  // A parsed document has scripting off, so its <noscript> holds real elements.
+  page.querySelector("noscript")?.remove();
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+  document.querySelector("[autofocus]")?.focus();
+  if (history.state?.scrollY) scrollTo(0, history.state.scrollY);
+  else document.getElementById(location.hash.slice(1))?.scrollIntoView();
+}
+
+// The browser would restore the scroll position before the page has its content, so loadPage does that.
+addEventListener("beforeunload", () => history.replaceState({ scrollY }, ""));
+
+async function start() {
+  const loading = document.getElementById("loading");
+  try {
+    if (loading) await loadPage(loading.dataset);
+  } catch (error) {
+    say("stale", `This page did not load completely. Reload it to try again. (${error.message})`);
+  }
+  followLog();
+  timer = setTimeout(refresh, 1000);
+}
+
+start();
