@@ -96,6 +96,7 @@ def test_by_keyboard_alone_a_job_is_made_in_the_form_and_run_and_its_log_is_read
     expect(page.locator(".split li")).to_have_text([f"{topic}_0: 2 records", f"{topic}_1: 1 record"])
     press(page, "button", "Start run")
     expect(page.locator("#state")).to_have_text("Finished")
+    press(page, "link", "main #0, attempt 1: Finished")
     expect(page.locator("#log pre")).to_contain_text("Hej b 2")
     press(page, "link", "main #1, attempt 1: Finished")
     expect(page.locator("#log pre")).to_contain_text(f"Hej {MARKUP} 3.0")
