@@ -100,6 +100,11 @@ def test_two_dashes_end_the_options_of_a_command_that_passes_no_args():
     assert parse(["lint", "--strict", "--", "-o=odd.yaml"]).files == ["-o=odd.yaml"]
 
 
+def test_a_script_that_starts_with_a_comment_is_not_an_option():
+    (script,) = parse(["sql", "-- nightly check\nSHOW JOBS", "-n", "team"]).statements
+    assert parse_statements(script) == [Statement("show")]
+
+
 def test_a_file_name_need_not_be_utf8():
     assert parse(["lint", "caf\udce9.yaml"]).files == ["caf\udce9.yaml"]
 

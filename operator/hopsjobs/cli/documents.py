@@ -17,7 +17,7 @@ _STEP = re.compile(r"[^.\[\]]+")
 _TAG = "tag:yaml.org,2002:"
 
 
-class _Loader(yaml.CSafeLoader):
+class _ManifestLoader(yaml.CSafeLoader):
     """Kubernetes has no dates and no base 60, and takes `y` for true and `1e3` for a number."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
@@ -85,7 +85,7 @@ def files_in(paths: list[str]) -> list[str]:
 def read_documents(path: str) -> list[Document]:
     """Read a file's manifests, including the items of a List. Raises InvalidInput with the file and the line."""
     text = read_text(path)
-    loader = _Loader(text)
+    loader = _ManifestLoader(text)
     documents: list[Document] = []
     try:
         while loader.check_node():

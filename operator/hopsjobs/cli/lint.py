@@ -45,6 +45,7 @@ class Finding:
 
 
 def lint(options: LintOptions) -> Exit:
+    """The `lint` command: print what is wrong in the manifests, and fail on an error."""
     findings: list[Finding] = []
     documents: list[Document] = []
     for path in files_in(options.files):

@@ -221,5 +221,4 @@ class LintOptions(FileOptions):
 class CompletionOptions(Options):
     """The options of `completion`."""
 
-    example = "bash >> ~/.bashrc"
     shell: Annotated[Literal["bash", "zsh", "fish", "kubectl"], Argument(metavar="SHELL")]

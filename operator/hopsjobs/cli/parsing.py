@@ -18,8 +18,7 @@ def options_class(name: str) -> type[options.Options]:
 
 def typer_context(name: str, words: list[str], *, partial: bool) -> Context:
     """Parse the words. `partial` is for completion, and ignores errors."""
-    declared = options_class(name)
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    declared, app = options_class(name), typer.Typer(add_completion=False, rich_markup_mode=None)
     example = declared.example and f"\b\nExample: {program()} {name} {declared.example}"
     app.command(help=f"{COMMANDS[name].summary}." if name in COMMANDS else None, epilog=example)(declared)
     command = typer.main.get_command(app)
@@ -38,6 +37,8 @@ def parse(words: list[str]) -> options.Options:
         raise _usage_error(f"there is no command {name!r}" + (f" (did you mean {close[0]!r}?)" if close else ""))
     # kubectl reads `-o=json` as `-o json`, where Typer would take the = as part of the value.
     rest = [part for word in rest for part in (word.split("=", 1) if re.match(r"-\w=", word) else [word])]
+    # An SQL script may start with a comment, which a leading space keeps from being read as an option.
+    rest = [f" {word}" if name == "sql" and re.match(r"--[^=\s]*\s", word) else word for word in rest]
     rest += [] if issubclass(options_class(name), options.RunOptions) else words[end:]
     try:
         ctx = typer_context(name, rest, partial=False)
