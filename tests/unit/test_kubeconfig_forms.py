@@ -125,6 +125,7 @@ FORMS = {
     "an authority that is not PEM": one("certificate-authority: ", cluster={"certificate-authority": "<ca.key>"}),
     "two authorities": one("both set", cluster={"certificate-authority-data": "<ca.crt base64>"}),
     "no verification": one(seen(), cluster={"certificate-authority": None, "insecure-skip-tls-verify": True}),
+    "a bare y for true": one(seen(), cluster={"certificate-authority": None, "insecure-skip-tls-verify": "y"}),
     "no verification and an authority": one("insecure-skip-tls-verify", cluster={"insecure-skip-tls-verify": True}),
     "tls-server-name": one(seen(sni="api.test"), cluster={"tls-server-name": "api.test"}),
     "the wrong tls-server-name": one("verify failed", cluster={"tls-server-name": "other.test"}),

@@ -1,6 +1,7 @@
 """Finds the kubeconfig files, reads them, and merges them in kubectl's order."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +13,12 @@ from hopsjobs.kubeconfig.models import ClusterEntry, ContextEntry, KubeconfigFil
 
 
 class _Loader(yaml.CSafeLoader):
-    """Keeps a date as text, as kubectl does."""
+    """Reads YAML as kubectl does: a date is text, and a bare `y` or `n` is a boolean."""
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_implicit_resolver("!letter", re.compile(r"^[yYnN]$"), list("yYnN"))
+_Loader.add_constructor("!letter", lambda _, node: node.value in "yY")
 
 
 @dataclass
