@@ -65,7 +65,7 @@ class CompiledJobs:
         self.frozen.pop((namespace, name), None)
 
     def current(self, job: JobRecord) -> CompiledJob:
-        """Raises InvalidInput if the Job cannot run as it stands."""
+        """The Job's present spec, compiled. Raises InvalidInput if the Job cannot run."""
         compiled = self._compilation(job).result
         if isinstance(compiled, InvalidInput):
             raise InvalidInput(compiled.field, compiled.cause)

@@ -11,6 +11,7 @@ from hopsjobs.core.run.summary import SUSPENDED_ON_FAILURE
 
 
 def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
+    """Counts the active runs, stalled objects, gaps and waiting fires in each namespace."""
     gauges = Gauges(leader, ctx.queue.depth, writes_waiting)
     if ctx.alert_sender and (waiting := ctx.alert_sender.waiting()):
         gauges.notices_waiting = len(waiting)

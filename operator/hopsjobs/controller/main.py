@@ -24,6 +24,7 @@ _COMMANDS = {"operator": run_operator, "release-pods": release_pods}
 
 
 def read_settings(path: str | None) -> Settings:
+    """Reads and checks the config file, or gives the defaults if there is none. Raises InvalidInput."""
     settings = parse_model(Settings, (yaml.safe_load(Path(path).read_bytes()) if path else None) or {}, "config")
     check_template(settings.pod_defaults, "config.podDefaults")
     for name, tier in settings.tiers.items():
@@ -33,6 +34,7 @@ def read_settings(path: str | None) -> Settings:
 
 
 def main(command: str, arguments: list[str]) -> int:
+    """Runs one of the commands, and returns the process's exit code."""
     parser = argparse.ArgumentParser(prog=f"hopsjobs {command}")
     parser.add_argument(
         "--config", default=os.environ.get("HOPSJOBS_CONFIG"), help="a YAML file; all keys are optional"

@@ -24,12 +24,14 @@ from hopsjobs.controller.probes import serve_probes
 
 log = logging.getLogger(__name__)
 
-# Reads do not pass the gate, and need room beside the writes.
+# Reads do not go through the write limiter, and need connections of their own.
 _CONNECTIONS = MOST_IN_FLIGHT + 32
 _LEASE_TIMEOUTS_IN_A_DURATION = 4
 
 
 class Operator:
+    """One replica: it keeps the caches current, competes for the Lease, and reconciles while it leads."""
+
     def __init__(self, settings: Settings, connection: AsyncConnection, api: Api, lease_api: Api) -> None:
         self._settings, self._connection, self._api = settings, connection, api
         self.caches = Caches(settings)
@@ -49,13 +51,14 @@ class Operator:
         return None
 
     def gauges(self) -> metrics.Gauges:
+        """The values for a metrics scrape."""
         leadership = self.leadership
         if leadership is None:
             return metrics.Gauges(leader=False)
         return read_gauges(leadership.ctx, leader=self.lease.held, writes_waiting=leadership.limiter.waiting)
 
     async def run(self) -> None:
-        """Until SIGTERM or SIGINT. Then the last statuses are stored, and the Lease is handed on."""
+        """Runs until SIGTERM or SIGINT. Then it stores the last statuses and releases the Lease."""
         self._take_signals()
         working = asyncio.create_task(self._work())
         working.add_done_callback(lambda _: self._stop.set())
@@ -85,8 +88,8 @@ class Operator:
                 await self.lease.release()
 
     async def _wait_for_the_crds(self) -> None:
-        """kopf looks for its kinds only once."""
-        complaint = ""
+        """kopf looks for its kinds only once, so they must exist before it starts."""
+        last_problem = ""
         while True:
             try:
                 for store in self.caches:
@@ -97,9 +100,9 @@ class Operator:
                     if error.status == 404
                     else str(error)
                 )
-                if problem != complaint:
+                if problem != last_problem:
                     log.warning("waiting: %s", problem)
-                complaint = problem
+                last_problem = problem
                 await asyncio.sleep(1)
             else:
                 return
@@ -140,6 +143,7 @@ class Operator:
 
 
 async def run_operator(settings: Settings) -> None:
+    """Connects to the cluster and runs a replica, with its probes, until it is told to stop."""
     connection = AsyncConnection()
     await connection.load()
     settings.lease.namespace = settings.lease.namespace or connection.namespace

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 
 async def release_pods(settings: Settings) -> None:
+    """Takes the Lease, then removes the operator's finalizer from every pod in the served namespaces."""
     connection = AsyncConnection()
     await connection.load()
     async with connection.session(16) as session:

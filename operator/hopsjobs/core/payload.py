@@ -36,6 +36,7 @@ def output_records(text: str) -> list[str]:
 
 
 def join_records(records: Sequence[str]) -> str:
+    """The JSON array of these records' texts."""
     return f"[{','.join(records)}]"
 
 

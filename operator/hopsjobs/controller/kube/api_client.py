@@ -16,7 +16,7 @@ _PAGE_SIZE = "500"
 
 
 class ApiError(Exception):
-    """`status` is 0 when no answer came."""
+    """A request failed. `status` is the HTTP status, or 0 when no answer came."""
 
     def __init__(self, status: int, message: str, reason: str = "") -> None:
         super().__init__(message)
@@ -25,16 +25,18 @@ class ApiError(Exception):
 
     @property
     def unclear(self) -> bool:
-        """The request may have taken effect all the same."""
+        """Whether the request may have taken effect despite the error."""
         return self.status == 0 or self.status >= 500
 
     @property
     def transient(self) -> bool:
-        """It says nothing about the request itself."""
+        """Whether the cause lies outside the request, so that the same request may succeed later."""
         return self.unclear or self.status in (401, 408, 429)
 
 
 class Api:
+    """A client for one API server. `on_error` is told of each failure except 404, for the metrics."""
+
     def __init__(
         self,
         session: aiohttp.ClientSession,
@@ -45,7 +47,7 @@ class Api:
         self._session = session
         self._server = server
         self._on_error = on_error
-        # By default longer than the API server's own limit, so that a request we give up on is over there too.
+        # The default exceeds the API server's own timeout, so a request that times out here has ended there too.
         self._timeout = aiohttp.ClientTimeout(total=timeout)
 
     async def request(
@@ -57,6 +59,7 @@ class Api:
         content_type: str = "application/json",
         query: Mapping[str, str] | None = None,
     ) -> bytes:
+        """Sends one request and returns the answer's raw body."""
         data = None if body is None else orjson.dumps(body)
         try:
             async with self._session.request(
@@ -81,6 +84,7 @@ class Api:
         raise ApiError(response.status, details["message"], details.get("reason", ""))
 
     async def send(self, method: str, path: str, body: Manifest, content_type: str = "application/json") -> Manifest:
+        """Sends a write and returns the decoded answer."""
         answer: Manifest = await decode(await self.request(method, path, body, content_type=content_type))
         return answer
 

@@ -1,4 +1,4 @@
-"""The four watched kinds."""
+"""The caches of Jobs, Schedules, runs and pods."""
 
 import time
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from hopsjobs.core.run.pod_outcomes import PodRecord, pod_record
 
 
 class Caches:
+    """One store for each watched kind. A scope is a watched namespace, or None for all namespaces."""
+
     def __init__(self, settings: Settings) -> None:
         self.jobs: Store[JobRecord] = Store(JOBS, job_record, settings.serves)
         self.schedules: Store[ScheduleRecord] = Store(SCHEDULES, schedule_record, settings.serves)
@@ -36,6 +38,6 @@ class Caches:
         ]
 
     def job(self, namespace: str, name: str) -> JobRecord | None:
-        """The Job, unless it is missing or on its way out."""
+        """The Job, unless it is missing or being deleted."""
         job = self.jobs.get(namespace, name)
         return None if job is None or job.deleted else job

@@ -1,6 +1,6 @@
-"""One leader, by a Lease.
+"""Leader election by a Lease.
 
-A leader trusts its Lease for two thirds of the duration, counted from before it sent the renewal; a standby waits the
+A leader trusts its Lease for two thirds of the duration, counted from before it sent the renewal. A standby waits the
 whole duration, counted from when it saw the renewal. Each uses its own monotonic clock, so no two clocks are compared.
 """
 
@@ -20,10 +20,12 @@ _RENEWALS_IN_A_DURATION = 7
 
 
 class NotLeading(Exception):
-    pass
+    """A write was not sent, because this replica does not hold the Lease."""
 
 
 class Lease:
+    """This replica's view of the Lease, and the requests that take, renew and release it."""
+
     def __init__(self, api: Api, namespace: str, name: str, identity: str, duration: int) -> None:
         self._api = api
         self._namespace = namespace
@@ -32,22 +34,25 @@ class Lease:
         self._duration = duration
         self._trusted_until = 0.0
         self._seen: tuple[str, float] = ("", 0.0)
-        self._complaint = ""
+        self._last_error = ""
 
     @property
     def held(self) -> bool:
+        """Whether this replica is the leader at this moment."""
         return time.monotonic() < self._trusted_until
 
     def check(self) -> None:
+        """Raises NotLeading unless the Lease is held."""
         if not self.held:
             raise NotLeading
 
     async def acquire(self) -> None:
+        """Waits until this replica holds the Lease."""
         while not (self.held or await self.try_to_hold()):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def keep(self) -> None:
-        """Renew it, and return once it has lapsed or passed to another."""
+        """Renews the Lease, and returns once it has expired or another replica has taken it."""
         renewed = True
         while True:
             await asyncio.sleep(self._duration / _RENEWALS_IN_A_DURATION if renewed else _POLL_SECONDS)
@@ -56,24 +61,26 @@ class Lease:
             renewed = await self.try_to_hold(renewing=True)
 
     async def try_to_hold(self, *, renewing: bool = False) -> bool:
+        """Makes one attempt to take or renew the Lease. A renewal never takes it back from another replica."""
         try:
             lease = await self._api.get(LEASES, self._namespace, self._name)
             if lease is not None and lease["spec"].get("holderIdentity") != self._identity:
-                # Another may have written meanwhile, so this is no renewal: the cache must be listed afresh.
+                # Another leader may have written meanwhile, so the caches must be listed again before any work.
                 self._trusted_until = 0
                 if renewing or not self._is_free(lease):
                     return False
             sent = time.monotonic()
             await self._write(lease, self._identity)
         except ApiError as error:
-            if error.status != 409 and str(error) != self._complaint:
-                self._complaint = str(error)
+            if error.status != 409 and str(error) != self._last_error:
+                self._last_error = str(error)
                 log.warning("Lease %s/%s: %s", self._namespace, self._name, error)
             return False
         self._trusted_until = sent + self._duration * 2 / 3
         return True
 
     async def release(self) -> None:
+        """Gives up the Lease, so that a standby need not wait for it to expire."""
         self._trusted_until = 0
         try:
             lease = await self._api.get(LEASES, self._namespace, self._name)

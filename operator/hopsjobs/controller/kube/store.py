@@ -1,6 +1,6 @@
-"""The cache of one kind. It reads its own writes and never goes back to an older version.
+"""The cache of one kind. It holds the operator's own writes at once, and never goes back to an older version.
 
-Watch events, listings and the answers to our requests all arrive here, in any order; resourceVersion decides.
+Watch events, listings and the answers to requests all arrive here, in any order. The highest resourceVersion wins.
 """
 
 import asyncio
@@ -16,32 +16,46 @@ from hopsjobs.controller.kube.api_client import Api
 
 log = logging.getLogger(__name__)
 
-# Longer than any answer can be under way.
+# A deletion is remembered for longer than any request can take, so that a late answer cannot bring the object back.
 _TOMBSTONE_SECONDS = 180
 
 
 class Record(Protocol):
+    """What a store needs to know of the records that it holds."""
+
     @property
-    def namespace(self) -> str: ...
+    def namespace(self) -> str:
+        """The object's namespace."""
+
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The object's name."""
+
     @property
-    def uid(self) -> str: ...
+    def uid(self) -> str:
+        """The object's UID."""
+
     @property
-    def version(self) -> int: ...
+    def version(self) -> int:
+        """The object's resourceVersion."""
 
 
 RecordT = TypeVar("RecordT", bound=Record)
 
 
 class Store(Generic[RecordT]):
+    """The records of one kind. `on_change` is called with the old and the new record of each change."""
+
     def __init__(
-        self, resource: Resource, digest: Callable[[Manifest, RecordT | None], RecordT], serves: Callable[[str], bool]
+        self,
+        resource: Resource,
+        to_record: Callable[[Manifest, RecordT | None], RecordT],
+        serves: Callable[[str], bool],
     ) -> None:
-        """`digest` reduces an object to what is worth keeping; it also gets the same object's earlier record."""
+        """`to_record` reduces an object to what is worth keeping. It also gets the same object's earlier record."""
         self.resource = resource
         self.on_change: Callable[[RecordT | None, RecordT | None], None] = lambda old, new: None
-        self._digest = digest
+        self._to_record = to_record
         self._serves = serves
         self._records: dict[str, dict[str, RecordT]] = {}
         self._tombstones: OrderedDict[tuple[str, str], tuple[int, float]] = OrderedDict()
@@ -52,6 +66,7 @@ class Store(Generic[RecordT]):
         """For each watched namespace, or None for all: the monotonic time until which its watch counts as alive."""
 
     def get(self, namespace: str, name: str) -> RecordT | None:
+        """The cached record, or None if the object is not known."""
         records = self._records.get(namespace)
         return records.get(name) if records else None
 
@@ -59,6 +74,7 @@ class Store(Generic[RecordT]):
         return iter([record for records in self._records.values() for record in records.values()])
 
     def put(self, body: Manifest) -> None:
+        """Caches the object, unless a later version or a later deletion is already known."""
         metadata = body["metadata"]
         namespace = metadata["namespace"]
         listed = self._listed_version.get(namespace) or self._listed_version.get(None, 0)
@@ -66,7 +82,7 @@ class Store(Generic[RecordT]):
             self._keep(body)
 
     def remove(self, namespace: str, name: str, version: int) -> None:
-        """The object was gone at this version."""
+        """Records that the object was gone at this version. A later version of it stays."""
         if not self._serves(namespace):
             return
         now = time.monotonic()
@@ -82,7 +98,7 @@ class Store(Generic[RecordT]):
             self.on_change(old, None)
 
     async def relist(self, api: Api, scope: str | None) -> None:
-        """Catch up with the API server, deletions included. What was written since the listing began stays."""
+        """Catches up with the API server, deletions included. What was written since the listing began stays."""
         began, version = time.monotonic(), 0
         present = set()
         async for page in api.pages(self.resource, scope):
@@ -99,7 +115,7 @@ class Store(Generic[RecordT]):
         self.listed_since[scope] = max(began, self.listed_since.get(scope, 0))
 
     async def refresh(self, api: Api, namespace: str, name: str) -> RecordT | None:
-        """Read one object live."""
+        """Reads one object from the API server, caches it and returns its record."""
         before = self.get(namespace, name)
         body = await api.get(self.resource, namespace, name)
         if body is not None:
@@ -127,6 +143,6 @@ class Store(Generic[RecordT]):
         if old is not None and old.uid != metadata["uid"]:
             self.remove(namespace, name, old.version)
             old = None
-        new = self._digest(body, old)
+        new = self._to_record(body, old)
         self._records.setdefault(new.namespace, {})[new.name] = new
         self.on_change(old, new)

@@ -1,7 +1,7 @@
-"""The only module that imports kopf. kopf runs the watches, and its event handlers feed the caches; it writes nothing.
+"""The only module that imports kopf. kopf runs the watches, and its event handlers feed the caches. It writes nothing.
 
-kopf never says that a listing is complete, and sends no deletions for what a new listing lacks. So when it is about to
-list, its request is narrowed to match nothing, and the cache does the listing before kopf goes on to watch.
+kopf does not say when a listing is complete, and sends no deletions for objects that a new listing lacks. So kopf's own
+listing request is changed to match nothing, and the cache makes the real listing before kopf goes on to watch.
 """
 
 import asyncio

@@ -1,7 +1,7 @@
-"""The work queue. One object is reconciled by one task at a time, and requests for it merge.
+"""The work queue. Each object is reconciled by one task at a time, and repeated requests for it are merged.
 
-A pass does what is urgent. Bookkeeping waits for a *flush*: a pass that is given a turn to write when nothing more
-urgent wants one, so that changes which come meanwhile share the write. One heap holds every timer.
+A *pass* is one call of the reconciler. It makes only the urgent writes. Status updates that can wait are left for a
+*flush*: a pass that starts when the write limiter has room for it, so that all changes until then share one write.
 """
 
 import asyncio
@@ -30,6 +30,8 @@ _LONGEST_BACKOFF_SECONDS = 15.0
 
 
 class Key(NamedTuple):
+    """The object to reconcile."""
+
     kind: str
     namespace: str
     name: str
@@ -37,106 +39,117 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Next:
-    """What a pass asks of the queue."""
+    """What a reconciler asks the queue to do after a pass."""
 
     wake: datetime | None = None
-    """Replaces the object's timer."""
+    """When to reconcile again. It replaces the object's timer, and None clears it."""
     flush_in: float | None = None
-    """There is bookkeeping left. Ask for a flush after so many seconds."""
+    """A status update is still unwritten, so flush after this many seconds."""
     rest: float = 0
-    """Seconds before the next pass, for an object whose passes are costly."""
+    """The least number of seconds before the next pass, for an object whose passes are costly."""
 
 
 class WorkQueue:
+    """Calls `reconcile(key, flush)` for each added key, round-robin over namespaces, and retries with backoff."""
+
     def __init__(self, limiter: WriteLimiter, reconcile: Callable[[Key, bool], Awaitable[Next]]) -> None:
         self._limiter = limiter
         self._reconcile = reconcile
         self._ready: dict[str, deque[Key]] = {}
-        self._put_off: OrderedDict[Key, None] = OrderedDict()
-        self._wanted: set[Key] = set()
-        self._busy: set[Key] = set()
+        self._deferred: OrderedDict[Key, None] = OrderedDict()
+        self._queued: set[Key] = set()
+        self._running: set[Key] = set()
         self._failures: dict[Key, int] = {}
         self._heap: list[tuple[float, bool, Key]] = []
         self._timers: dict[tuple[bool, Key], float] = {}
         self._unflushed: set[Key] = set()
         self._flush_next: set[Key] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._stirred = asyncio.Event()
+        self._wakeup = asyncio.Event()
 
     @property
     def depth(self) -> int:
-        return len(self._wanted) + len(self._busy) + len(self._put_off)
+        """How many objects are waiting for a pass or are in one."""
+        return len(self._queued) + len(self._running) + len(self._deferred)
 
     def add(self, key: Key) -> None:
-        if key not in self._wanted:
-            self._put_off.pop(key, None)
-            self._wanted.add(key)
-            if key not in self._busy:
+        """Asks for a pass. If one is under way, another follows it."""
+        if key not in self._queued:
+            self._deferred.pop(key, None)
+            self._queued.add(key)
+            if key not in self._running:
                 self._make_ready(key)
 
     def put_off(self, keys: Iterable[Key]) -> None:
-        """Before `run`: these get their pass in this order, while nothing else waits, or when asked for again."""
-        self._put_off = OrderedDict.fromkeys(keys)
-        self._wanted.difference_update(self._put_off)
-        lines = {namespace: deque(filter(self._wanted.__contains__, line)) for namespace, line in self._ready.items()}
-        self._ready = {namespace: line for namespace, line in lines.items() if line}
+        """Defers the first pass of these objects until the queue is idle, in this order. Call it before `run`.
+
+        An object that is added again is no longer deferred.
+        """
+        self._deferred = OrderedDict.fromkeys(keys)
+        self._queued.difference_update(self._deferred)
+        remaining = {
+            namespace: deque(filter(self._queued.__contains__, keys)) for namespace, keys in self._ready.items()
+        }
+        self._ready = {namespace: keys for namespace, keys in remaining.items() if keys}
 
     def flush_later(self, key: Key, seconds: float) -> None:
+        """Asks for a flush after this many seconds, unless one is already pending."""
         if key not in self._unflushed:
             self._unflushed.add(key)
             self._set_timer(key, time.time() + seconds, flush=True)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        """Run something that ends with the queue."""
+        """Runs a background task that is cancelled when the queue stops."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
     async def run(self) -> None:
+        """Works through the queue until it is cancelled."""
         try:
             while True:
-                self._stirred.clear()
-                self._ring_timers()
+                self._wakeup.clear()
+                self._fire_timers()
                 if not self._ready:
-                    for key in list(islice(self._put_off, _BATCH_SIZE)):
+                    for key in list(islice(self._deferred, _BATCH_SIZE)):
                         self.add(key)
                 if self._ready:
-                    self._start_some()
+                    self._start_batch()
                     await asyncio.sleep(0)
                     continue
                 pause = min(self._heap[0][0] - time.time(), _LONGEST_SLEEP_SECONDS) if self._heap else None
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause):
-                        await self._stirred.wait()
+                        await self._wakeup.wait()
         finally:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def drain(self, kind: str) -> None:
-        """Flush all objects of a kind now, and return when they are written."""
-        keys = {key for key in self._unflushed | self._busy if key.kind == kind}
+        """Flushes all objects of a kind now, and returns when they are written."""
+        keys = {key for key in self._unflushed | self._running if key.kind == kind}
         for key in keys:
             self._flush_next.add(key)
             self.add(key)
-        while keys & (self._wanted | self._busy):
+        while keys & (self._queued | self._running):
             await asyncio.sleep(0.02)
 
     def _make_ready(self, key: Key) -> None:
         self._ready.setdefault(key.namespace, deque()).append(key)
-        self._stirred.set()
+        self._wakeup.set()
 
-    def _start_some(self) -> None:
+    def _start_batch(self) -> None:
         for _ in range(_BATCH_SIZE):
             if not self._ready:
                 return
             namespace = next(iter(self._ready))
-            line = self._ready.pop(namespace)
-            key = line.popleft()
-            if line:
-                self._ready[namespace] = line
-            self._wanted.discard(key)
-            self._busy.add(key)
+            keys = self._ready.pop(namespace)
+            key = keys.popleft()
+            if keys:
+                self._ready[namespace] = keys
+            self._queued.discard(key)
+            self._running.add(key)
             self.spawn(self._pass(key))
 
     def _set_timer(self, key: Key, when: float, *, flush: bool) -> None:
@@ -147,9 +160,9 @@ class WorkQueue:
         if len(self._heap) > 2 * len(self._timers) + 1000:
             self._heap = sorted((due, *timer) for timer, due in self._timers.items())
         if self._heap[0][0] == when:
-            self._stirred.set()
+            self._wakeup.set()
 
-    def _ring_timers(self) -> None:
+    def _fire_timers(self) -> None:
         now = time.time()
         while self._heap and self._heap[0][0] <= now:
             when, flush, key = heapq.heappop(self._heap)
@@ -161,17 +174,17 @@ class WorkQueue:
                     self.add(key)
 
     async def _flush(self, key: Key) -> None:
-        await self._limiter.prepay(key.namespace)
+        await self._limiter.reserve(key.namespace)
         try:
             if key in self._unflushed:
                 self._flush_next.add(key)
-                if key in self._busy or key in self._wanted:
+                if key in self._running or key in self._queued:
                     self.add(key)
                 else:
-                    self._busy.add(key)
+                    self._running.add(key)
                     await self._pass(key)
         finally:
-            self._limiter.refund()
+            self._limiter.cancel_reservation()
 
     async def _pass(self, key: Key) -> None:
         flush = key in self._flush_next
@@ -179,7 +192,7 @@ class WorkQueue:
             self._flush_next.discard(key)
             self._unflushed.discard(key)
         try:
-            await self._follow(key, await self._reconcile(key, flush))
+            await self._schedule_next(key, await self._reconcile(key, flush))
         except Stale:
             self._retry(key, flush, 0)
         except NotLeading:
@@ -192,21 +205,21 @@ class WorkQueue:
                 log.exception("%s %s/%s could not be reconciled; trying again", *key)
             self._retry(key, flush, min(0.05 * 2 ** min(failures, 20), _LONGEST_BACKOFF_SECONDS))
         finally:
-            self._busy.discard(key)
-            if key in self._wanted:
+            self._running.discard(key)
+            if key in self._queued:
                 self._make_ready(key)
 
-    async def _follow(self, key: Key, wish: Next) -> None:
+    async def _schedule_next(self, key: Key, following: Next) -> None:
         self._failures.pop(key, None)
-        if wish.wake is None:
+        if following.wake is None:
             self._timers.pop((False, key), None)
         else:
-            self._set_timer(key, wish.wake.timestamp(), flush=False)
-        if wish.flush_in is not None:
-            self.flush_later(key, wish.flush_in)
-        if wish.rest:
-            self._limiter.refund()
-            await asyncio.sleep(wish.rest)
+            self._set_timer(key, following.wake.timestamp(), flush=False)
+        if following.flush_in is not None:
+            self.flush_later(key, following.flush_in)
+        if following.rest:
+            self._limiter.cancel_reservation()
+            await asyncio.sleep(following.rest)
 
     def _retry(self, key: Key, flush: bool, seconds: float) -> None:
         if flush:

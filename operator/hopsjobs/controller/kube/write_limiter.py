@@ -1,8 +1,9 @@
-"""Decides whose write goes next, because the API server is the limit.
+"""Limits and orders the operator's writes, because the API server is the bottleneck.
 
-Namespaces take turns, and one may fill the gate only while no other writes. Within a namespace, starting work goes
-before ending it. Bookkeeping has lanes of its own, which narrow while the API server is slow to answer the rest.
-Nothing starves: what has waited long gets a share, and under a load that lasts the lanes widen again.
+Namespaces are served round-robin, and a namespace gets more slots only while no other one writes. Within a namespace,
+writes that start work go before writes that end it. Bookkeeping (status updates that can wait, events and pruning) has
+slots of its own, and fewer of them while the API server answers slowly. No write waits for ever: one that has waited
+long gets a share, and bookkeeping regains its slots under a lasting load. A *width* is a number of writes in flight.
 """
 
 import asyncio
@@ -14,52 +15,58 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-# Each write in flight needs a connection, and a new one costs the API server about as much as a write.
+# These are small because each write in flight needs a connection, which costs the API server as much as a write.
 WIDTH_ALONE = 32
-_WIDTH_IN_COMPANY = 16
-_BOOKKEEPING_LANES = 16
-MOST_IN_FLIGHT = WIDTH_ALONE + _WIDTH_IN_COMPANY + _BOOKKEEPING_LANES
+"""How many urgent writes a namespace may have in flight while no other namespace writes."""
+_SHARED_WIDTH = 16
+_BOOKKEEPING_WIDTH = 16
+MOST_IN_FLIGHT = WIDTH_ALONE + _SHARED_WIDTH + _BOOKKEEPING_WIDTH
 
-_COMPANY_SECONDS = 2
+# For this long after another namespace's write, each namespace is held to the shared width.
+_SHARING_SECONDS = 2
 _SLOW_ANSWER_SECONDS = 0.15
-_SLOW_AS_A_MULTIPLE = 4
+_SLOW_ANSWER_FACTOR = 4
 _CONGESTION_SECONDS = 2
-_BACKLOG_SECONDS_PER_LANE = 30
-_PATIENCE_SECONDS = 15
+# Under congestion, bookkeeping gets one slot, and one more for each such period that it has had a backlog.
+_BACKLOG_SECONDS_PER_SLOT = 30
+# A lower-priority write that has waited this long gets one of every so many of its namespace's slots.
+_STARVATION_SECONDS = 15
 _LOW_PRIORITY_EVERY = 16
 
 
 class Priority(IntEnum):
+    """How urgent a write is. START and END are urgent, and share their slots."""
+
     START = 0
     END = 1
     BOOKKEEPING = 2
 
 
 @dataclass(slots=True)
-class _Turn:
+class _Request:
     namespace: str
     priority: Priority
     granted: asyncio.Future[None]
-    asked: float
+    queued_at: float
 
 
 @dataclass(slots=True)
-class _Line:
+class _NamespaceQueue:
     """One namespace's waiting writes, by priority."""
 
-    waiting: list[deque[_Turn]] = field(default_factory=lambda: [deque() for _ in Priority])
+    waiting: list[deque[_Request]] = field(default_factory=lambda: [deque() for _ in Priority])
     served: int = 0
 
-    def next(self) -> _Turn:
+    def pop(self) -> _Request:
         self.served += 1
-        first, *lower = (lane for lane in self.waiting if lane)
-        if lower and self.served % _LOW_PRIORITY_EVERY == 0 and _waited(lower[0][0]) > _PATIENCE_SECONDS:
+        first, *lower = (requests for requests in self.waiting if requests)
+        if lower and self.served % _LOW_PRIORITY_EVERY == 0 and _waited(lower[0][0]) > _STARVATION_SECONDS:
             return lower[0].popleft()
         return first.popleft()
 
 
 class _BacklogTimer:
-    """Seconds for which bookkeeping has had to wait, less those since for which it has not."""
+    """Seconds that grow while bookkeeping writes are waiting, and shrink otherwise."""
 
     def __init__(self) -> None:
         self.growing = False
@@ -69,112 +76,120 @@ class _BacklogTimer:
         now = time.monotonic()
         passed, self._counted_at = now - self._counted_at, now
         seconds = self._seconds + (passed if self.growing else -passed)
-        self._seconds = min(max(seconds, 0), _BOOKKEEPING_LANES * _BACKLOG_SECONDS_PER_LANE)
+        self._seconds = min(max(seconds, 0), _BOOKKEEPING_WIDTH * _BACKLOG_SECONDS_PER_SLOT)
         return self._seconds
 
 
-def _waited(turn: _Turn) -> float:
-    return time.monotonic() - turn.asked
+def _waited(request: _Request) -> float:
+    return time.monotonic() - request.queued_at
 
 
 class WriteLimiter:
-    def __init__(self, width: int = WIDTH_ALONE + _WIDTH_IN_COMPANY) -> None:
+    """Hands out slots for writes. `width` is the number of slots for urgent writes, over all namespaces."""
+
+    def __init__(self, width: int = WIDTH_ALONE + _SHARED_WIDTH) -> None:
         self._free = width
-        self._urgent: dict[str, _Line] = {}
+        self._urgent: dict[str, _NamespaceQueue] = {}
         self._urgent_in_flight: Counter[str] = Counter()
-        self._bookkeeping: dict[str, _Line] = {}
+        self._bookkeeping: dict[str, _NamespaceQueue] = {}
         self._bookkeeping_in_flight = 0
         self._backlog_timer = _BacklogTimer()
         self._last_writer: str | None = None
-        self._in_company_until = 0.0
+        self._shared_until = 0.0
         self._quickest_answer = math.inf
         self._congestion: asyncio.TimerHandle | None = None
-        self._prepaid: dict[asyncio.Task[object] | None, _Turn] = {}
+        self._reserved: dict[asyncio.Task[object] | None, _Request] = {}
 
     @property
     def waiting(self) -> int:
-        return sum(len(lane) for line in (*self._urgent.values(), *self._bookkeeping.values()) for lane in line.waiting)
+        """How many writes are waiting for a slot."""
+        return sum(
+            len(requests)
+            for queue in (*self._urgent.values(), *self._bookkeeping.values())
+            for requests in queue.waiting
+        )
 
     @asynccontextmanager
     async def turn(self, namespace: str, priority: Priority) -> AsyncIterator[None]:
-        turn = self._prepaid.pop(asyncio.current_task(), None) or await self._acquire(namespace, priority)
+        """Waits for a slot, and holds it while the context is open."""
+        request = self._reserved.pop(asyncio.current_task(), None) or await self._acquire(namespace, priority)
         sent = time.monotonic()
         try:
             yield
-            self._time_answer(turn.priority, time.monotonic() - sent)
+            self._time_answer(request.priority, time.monotonic() - sent)
         finally:
-            self._release(turn)
+            self._release(request)
 
-    async def prepay(self, namespace: str) -> None:
-        """Wait for a turn at bookkeeping, which this task's next write will use."""
-        self._prepaid[asyncio.current_task()] = await self._acquire(namespace, Priority.BOOKKEEPING)
+    async def reserve(self, namespace: str) -> None:
+        """Waits for a bookkeeping slot, which the current task's next write will use."""
+        self._reserved[asyncio.current_task()] = await self._acquire(namespace, Priority.BOOKKEEPING)
 
-    def refund(self) -> None:
-        """Give up this task's turn, if no write used it."""
-        if turn := self._prepaid.pop(asyncio.current_task(), None):
-            self._release(turn)
+    def cancel_reservation(self) -> None:
+        """Frees the current task's reserved slot, if no write has used it."""
+        if request := self._reserved.pop(asyncio.current_task(), None):
+            self._release(request)
 
-    async def _acquire(self, namespace: str, priority: Priority) -> _Turn:
-        turn = _Turn(namespace, priority, asyncio.get_running_loop().create_future(), time.monotonic())
-        lines = self._bookkeeping
+    async def _acquire(self, namespace: str, priority: Priority) -> _Request:
+        request = _Request(namespace, priority, asyncio.get_running_loop().create_future(), time.monotonic())
+        queues = self._bookkeeping
         if priority is not Priority.BOOKKEEPING:
             if self._last_writer not in (None, namespace):
-                self._in_company_until = turn.asked + _COMPANY_SECONDS
-            lines, self._last_writer = self._urgent, namespace
-        (lines.get(namespace) or lines.setdefault(namespace, _Line())).waiting[priority].append(turn)
+                self._shared_until = request.queued_at + _SHARING_SECONDS
+            queues, self._last_writer = self._urgent, namespace
+        (queues.get(namespace) or queues.setdefault(namespace, _NamespaceQueue())).waiting[priority].append(request)
         self._admit()
         try:
-            await turn.granted
+            await request.granted
         except asyncio.CancelledError:
-            if not turn.granted.cancelled():
-                self._release(turn)
+            if not request.granted.cancelled():
+                self._release(request)
             raise
-        return turn
+        return request
 
-    def _release(self, turn: _Turn) -> None:
-        if turn.priority is Priority.BOOKKEEPING:
+    def _release(self, request: _Request) -> None:
+        if request.priority is Priority.BOOKKEEPING:
             self._bookkeeping_in_flight -= 1
         else:
             self._free += 1
-            self._urgent_in_flight -= Counter((turn.namespace,))
+            self._urgent_in_flight -= Counter((request.namespace,))
         self._admit()
 
     def _time_answer(self, priority: Priority, seconds: float) -> None:
         self._quickest_answer = min(seconds, self._quickest_answer)
         # An API server that is always slow, or far away, is not congested.
-        if seconds <= max(_SLOW_ANSWER_SECONDS, _SLOW_AS_A_MULTIPLE * self._quickest_answer):
+        if seconds <= max(_SLOW_ANSWER_SECONDS, _SLOW_ANSWER_FACTOR * self._quickest_answer):
             return
         if self._congestion:
             self._congestion.cancel()
         elif priority is Priority.BOOKKEEPING:
-            # On all its lanes, it may be slowing only itself.
+            # Bookkeeping at full width may be slowing only itself, which is no reason to reduce it.
             return
-        self._congestion = asyncio.get_running_loop().call_later(_CONGESTION_SECONDS, self._calm_down)
+        self._congestion = asyncio.get_running_loop().call_later(_CONGESTION_SECONDS, self._end_congestion)
 
-    def _calm_down(self) -> None:
+    def _end_congestion(self) -> None:
         self._congestion = None
         self._admit()
 
     def _admit(self) -> None:
-        share = _WIDTH_IN_COMPANY if time.monotonic() < self._in_company_until else WIDTH_ALONE
+        share = _SHARED_WIDTH if time.monotonic() < self._shared_until else WIDTH_ALONE
         while self._free and (namespace := next((n for n in self._urgent if self._urgent_in_flight[n] < share), None)):
             if _grant(self._urgent, namespace):
                 self._free -= 1
                 self._urgent_in_flight[namespace] += 1
-        narrowed = min(1 + int(self._backlog_timer.count() / _BACKLOG_SECONDS_PER_LANE), _BOOKKEEPING_LANES)
-        lanes = narrowed if self._congestion or self._urgent else _BOOKKEEPING_LANES
-        while self._bookkeeping and self._bookkeeping_in_flight < lanes:
+        reduced = min(1 + int(self._backlog_timer.count() / _BACKLOG_SECONDS_PER_SLOT), _BOOKKEEPING_WIDTH)
+        width = reduced if self._congestion or self._urgent else _BOOKKEEPING_WIDTH
+        while self._bookkeeping and self._bookkeeping_in_flight < width:
             self._bookkeeping_in_flight += _grant(self._bookkeeping, next(iter(self._bookkeeping)))
         self._backlog_timer.growing = bool(self._bookkeeping)
 
 
-def _grant(lines: dict[str, _Line], namespace: str) -> bool:
-    """Serve a namespace's next write, and send the namespace to the back. False if that write was given up."""
-    line = lines.pop(namespace)
-    turn = line.next()
-    if any(line.waiting):
-        lines[namespace] = line
-    if turn.granted.done():
+def _grant(queues: dict[str, _NamespaceQueue], namespace: str) -> bool:
+    """Grants a namespace's next write, and moves the namespace to the back. False if that write was cancelled."""
+    queue = queues.pop(namespace)
+    request = queue.pop()
+    if any(queue.waiting):
+        queues[namespace] = queue
+    if request.granted.done():
         return False
-    turn.granted.set_result(None)
+    request.granted.set_result(None)
     return True

@@ -1,8 +1,8 @@
-"""Carries stored notices to Alertmanager, in the background.
+"""Sends stored notices to Alertmanager, in the background.
 
-A notice counts as delivered only once Alertmanager has answered 200 for it; until then it is tried again, for ever.
-Its labels are a function of the stored notice, so Alertmanager takes a repeat for the alert that it already has.
-Nothing is held here that is not also in some object's outbox, and objects take turns.
+A notice counts as delivered only once Alertmanager has answered 200 for it. Until then it is retried without limit.
+Its labels depend only on the stored notice, so Alertmanager recognises a repeat as the alert that it already has.
+Everything held here is also in some object's status, and objects are served round-robin.
 """
 
 import asyncio
@@ -45,7 +45,7 @@ class Subject:
 
 
 def alerts_for(subject: Subject, notice: Notice, now: datetime) -> list[Manifest]:
-    """One for each address, since Alertmanager mails nobody if the mail server rejects one of the recipients."""
+    """One alert for each address, because Alertmanager mails nobody if the mail server rejects one recipient."""
     return [_alert(subject, notice, address, now) for address in notice.email.split(",")]
 
 
@@ -80,18 +80,20 @@ class _Outbox:
     waiting: dict[str, Notice] = field(default_factory=dict)
     delivered: set[str] = field(default_factory=set)
     refused: set[str] = field(default_factory=set)
-    """Of those waiting, the ones that sit out a pause so that they block no others."""
+    """The waiting notices that Alertmanager refused. They are paused, so that they do not block the others."""
 
 
 _Batch = list[tuple[_Outbox, Notice]]
 
 
 class AlertSender:
+    """Delivers the notices that reconcilers submit, and remembers which ones Alertmanager has taken."""
+
     def __init__(self, url: str) -> None:
         base = url.strip().rstrip("/").removesuffix("/api/v2/alerts")
         self._url = f"{'' if '://' in base else 'http://'}{base}/api/v2/alerts"
         self._outboxes: dict[str, _Outbox] = {}
-        self._turns: asyncio.Queue[str] = asyncio.Queue()
+        self._ready: asyncio.Queue[str] = asyncio.Queue()
         self._queued: set[str] = set()
 
     def submit(self, subject: Subject, notices: Iterable[Notice], on_delivered: Callable[[], None]) -> None:
@@ -107,17 +109,20 @@ class AlertSender:
         self._enqueue(outbox)
 
     def delivered(self, uid: str) -> set[str]:
-        """The ids that may be ticked off."""
+        """The ids of the object's notices that may be removed from its status."""
         outbox = self._outboxes.get(uid)
         return set(outbox.delivered) if outbox else set()
 
     def waiting(self) -> list[Notice]:
+        """All notices that have not been delivered yet."""
         return [notice for outbox in self._outboxes.values() for notice in outbox.waiting.values()]
 
     def forget(self, uid: str) -> None:
+        """Drops what is held for an object."""
         self._outboxes.pop(uid, None)
 
     async def run(self) -> None:
+        """Sends batches until it is cancelled."""
         pause = _FIRST_PAUSE
         async with aiohttp.ClientSession(timeout=_TIMEOUT) as session:
             while True:
@@ -136,12 +141,12 @@ class AlertSender:
         uid = outbox.subject.uid
         if uid not in self._queued and outbox.waiting.keys() - outbox.refused:
             self._queued.add(uid)
-            self._turns.put_nowait(uid)
+            self._ready.put_nowait(uid)
 
     async def _next_batch(self) -> _Batch:
         batch: _Batch = []
-        while not batch or (len(batch) < _BATCH and not self._turns.empty()):
-            uid = await self._turns.get()
+        while not batch or (len(batch) < _BATCH and not self._ready.empty()):
+            uid = await self._ready.get()
             self._queued.discard(uid)
             if outbox := self._outboxes.get(uid):
                 due = (notice for key, notice in outbox.waiting.items() if key not in outbox.refused)
@@ -160,10 +165,10 @@ class AlertSender:
             await self._deliver(session, batch[: len(batch) // 2])
             await self._deliver(session, batch[len(batch) // 2 :])
         else:
-            self._set_aside(*batch[0], refusal)
+            self._retry_later(*batch[0], refusal)
 
     async def _post(self, session: aiohttp.ClientSession, batch: _Batch) -> str | None:
-        """Returns Alertmanager's words if it refuses the alerts, and raises if it is out of order."""
+        """Returns Alertmanager's message if it refuses the alerts. Raises if the server itself is failing."""
         now = datetime.now(UTC)
         alerts = [alert for outbox, notice in batch for alert in alerts_for(outbox.subject, notice, now)]
         # A redirect would turn the POST into a GET, whose 200 proves nothing.
@@ -175,17 +180,17 @@ class AlertSender:
             raise aiohttp.ClientError(f"HTTP {response.status} {answer}")
         return None
 
-    def _set_aside(self, outbox: _Outbox, notice: Notice, refusal: str) -> None:
-        """It is never dropped: a proxy or a wrong port can answer 400 to an alert that is sound."""
+    def _retry_later(self, outbox: _Outbox, notice: Notice, refusal: str) -> None:
+        """A refused notice is never dropped, because a proxy or a wrong port can answer 400 to a valid alert."""
         subject = outbox.subject
         log.warning("Alertmanager refused %s of %s/%s: %s", notice.id, subject.namespace, subject.name, refusal)
         outbox.refused.add(notice.id)
 
-        def take_up() -> None:
+        def retry() -> None:
             outbox.refused.discard(notice.id)
             self._enqueue(outbox)
 
-        asyncio.get_running_loop().call_later(4 * _LONGEST_PAUSE, take_up)
+        asyncio.get_running_loop().call_later(4 * _LONGEST_PAUSE, retry)
 
 
 def _cause(error: Exception) -> str:

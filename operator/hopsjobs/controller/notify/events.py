@@ -10,6 +10,7 @@ _MAX_MESSAGE = 1000
 
 
 def warning_event(kind: str, namespace: str, name: str, uid: str, reason: str, message: str, now: datetime) -> Manifest:
+    """The manifest of a Warning event about one of the operator's objects."""
     subject = {"apiVersion": names.API_VERSION, "kind": kind, "namespace": namespace, "name": name, "uid": uid}
     return {
         "metadata": {"name": names.derived_name(name, names.digest(uid, reason, message, now.isoformat()))},

@@ -48,7 +48,7 @@ _named_namespaces: set[str] = set()
 
 @dataclass
 class Gauges:
-    """How things stand. A standby counts nothing, so that a sum over replicas is right."""
+    """The values of the gauges at one scrape. A standby counts nothing, so that a sum over replicas is right."""
 
     leader: bool
     queue_depth: int = 0
@@ -64,10 +64,13 @@ class Gauges:
 
 
 class Exporter(Collector):
+    """Gives Prometheus the counters, and gauges that are read at each scrape."""
+
     def __init__(self, read: Callable[[], Gauges]) -> None:
         self._read = read
 
     def collect(self) -> Iterator[Metric]:
+        """All metrics, for one scrape."""
         now = self._read()
         for name, meaning, value in (
             ("leader", "1 while this replica holds the Lease.", now.leader),
@@ -104,24 +107,29 @@ class Exporter(Collector):
 
 
 def observe(read: Callable[[], Gauges]) -> None:
+    """Registers the metrics. `read` is called at each scrape."""
     REGISTRY.register(Exporter(read))
 
 
 def run_ended(namespace: str, status: RunStatus) -> None:
+    """Counts a run that has ended, and records its duration."""
     _RUNS_ENDED.labels(_label(namespace), status.state).inc()
     if status.started_at and status.finished_at:
         _RUN_DURATION.labels(status.state).observe((status.finished_at - status.started_at).total_seconds())
 
 
 def fired(delay_seconds: float) -> None:
+    """Records how long after its fire time a scheduled run was created."""
     _FIRE_DELAY.observe(delay_seconds)
 
 
 def fires_skipped(namespace: str, count: int) -> None:
+    """Counts fires for which no run was made."""
     _FIRES_SKIPPED.labels(_label(namespace)).inc(count)
 
 
 def api_error(method: str, status: int) -> None:
+    """Counts a failed request to the API server."""
     _API_ERRORS.labels(method, status).inc()
 
 

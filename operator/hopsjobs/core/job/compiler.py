@@ -69,11 +69,12 @@ class CompiledJob:
 
 
 def phases_of(task: Task) -> list[Phase]:
+    """The lifecycle phases in which a task runs."""
     return task.phases or ["build"]
 
 
 def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
-    """Raises InvalidInput. Without the operator's settings, tier names go unchecked."""
+    """Checks a Job and fills in its tasks. Raises InvalidInput. Without settings, tier names go unchecked."""
     _check_compute(spec, "spec", settings)
     _check_unique((compute.name for compute in spec.computes), "spec.computes", "name")
     for position, compute in enumerate(spec.computes):

@@ -22,6 +22,7 @@ def reachable(jobs: Iterable[str], started_by: StartedBy) -> dict[str, str | Non
 
 
 def check_cycles(job: str, started_by: StartedBy) -> None:
+    """Raises InvalidInput, which lists the cycle, if a run of this Job can lead to another run of it."""
     came_from = reachable(started_by(job), started_by)
     if job in came_from:
         path = [job]

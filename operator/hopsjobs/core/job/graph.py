@@ -25,6 +25,8 @@ _LARGE_GRAPH_SIZE = 20_000
 
 
 class NodeKind(Enum):
+    """What a node runs: a task's pods, its `upToDateIf` pod, another Job, or the children of a range or backfill."""
+
     PODS = auto()
     PROBE = auto()
     RUN_JOB = auto()
@@ -33,36 +35,42 @@ class NodeKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """One task in one phase, or its `upToDateIf` probe. Sets of nodes hold their positions in the graph."""
+
     position: int
     kind: NodeKind
     phase: Phase | None
     task: Task
     needs: IndexSet = EMPTY
-    """Its dependencies in this phase, seen through the tasks that the run leaves out."""
+    """Its dependencies in this phase. A task that the run leaves out is replaced by its own dependencies."""
     earlier: IndexSet = EMPTY
     """The nodes of the phases before."""
     probe: int | None = None
 
     @property
     def id(self) -> str:
+        """The name by which pods and child runs refer to the node."""
         return node_id(self.phase, self.task.key, probe=self.kind is NodeKind.PROBE)
 
     @property
     def instances(self) -> int:
+        """How many pods or child runs must succeed."""
         return (self.task.instances or 1) if self.kind in (NodeKind.PODS, NodeKind.CHILDREN) else 1
 
     @property
     def makes_pods(self) -> bool:
+        """Whether its attempts are pods rather than child runs."""
         return self.kind in (NodeKind.PODS, NodeKind.PROBE)
 
     @property
     def waits_for(self) -> IndexSet:
+        """All nodes that must end before this one starts."""
         waits = self.needs | self.earlier
         return waits if self.probe is None else waits.plus(self.probe)
 
 
 def node_id(phase: Phase | None, key: str, *, probe: bool = False) -> str:
-    """Stays the same when the Job is edited, which a position does not."""
+    """A node's name. Unlike its position, it stays the same when the Job is edited."""
     return f"{phase or 'children'}{'-probe' if probe else ''}/{key}"
 
 
@@ -94,6 +102,7 @@ class Graph:
 
     @property
     def everything(self) -> IndexSet:
+        """The positions of all nodes."""
         return IndexSet.span(0, len(self.nodes))
 
 
@@ -113,11 +122,12 @@ _LATEST_GRAPH: WeakKeyDictionary[CompiledJob, Graph] = WeakKeyDictionary()
 
 
 def phases_for(phase: Phase, *, no_lifecycle: bool) -> tuple[Phase, ...]:
+    """The phases that a run goes through to reach `phase`."""
     return (phase,) if no_lifecycle or phase not in LIFECYCLE else LIFECYCLE[: LIFECYCLE.index(phase) + 1]
 
 
 def compile_graph(job: CompiledJob, run: RunSpec) -> Graph:
-    """The graph of a run that is no parent; for a parent, of each of its children. Raises InvalidInput."""
+    """The graph of a run, or of each child of a range or backfill. Raises InvalidInput."""
     graph = cached_graph(job, run)
     if graph is None:
         selection = _selection(run)

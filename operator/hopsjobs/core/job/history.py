@@ -1,4 +1,4 @@
-"""Which of a Job's ended runs to prune. A run that a user applied is never one, since GitOps would apply it again."""
+"""Which of a Job's ended runs to prune. A run that a user applied is never pruned, as GitOps would apply it again."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ _LOOK_AGAIN = timedelta(seconds=5)
 
 
 def ending_order(run: RunRecord) -> tuple[datetime, datetime, int]:
+    """A sort key that puts the run that ended last at the end."""
     return run.finished_at or run.created, run.fire or run.created, run.arrival
 
 

@@ -26,6 +26,7 @@ def job_status(
     *,
     has_alertmanager: bool,
 ) -> JobStatus:
+    """The status to store, from the result of compiling the Job and from its runs."""
     valid = compiled if isinstance(compiled, CompiledJob) else None
     return JobStatus(
         observed_generation=job.generation,
@@ -49,7 +50,7 @@ def _conditions(
 
 
 def _last_run(known: LastRun | None, ended: Collection[RunRecord]) -> LastRun | None:
-    """It stays when the run is pruned."""
+    """The run that ended last. The status keeps it after that run is pruned."""
     last = max((run for run in ended if not run.dry_run), key=ending_order, default=None)
     if last is None or (known and known.finished_at and ending_order(last)[0] < known.finished_at):
         return known

@@ -18,6 +18,7 @@ _MAX_VALUE_BYTES = 100_000
 
 
 def env_name(parameter: str) -> str:
+    """The environment variable that holds a parameter's value."""
     return "HOPS_PARAM_" + parameter.upper().replace("-", "_")
 
 
@@ -67,6 +68,7 @@ _READERS: dict[str, Callable[[str], str]] = {
 
 
 def check_declarations(declared: Sequence[Parameter]) -> None:
+    """Raises InvalidInput if two parameters share a variable, or a default does not fit its type."""
     seen: dict[str, str] = {}
     for position, parameter in enumerate(declared):
         variable = env_name(parameter.name)

@@ -1,4 +1,4 @@
-"""Pod templates, laid one over another. Neither argument is changed."""
+"""Merges and checks pod templates."""
 
 from typing import Any
 
@@ -16,16 +16,16 @@ _MERGE_KEYS = {
     "volumeMounts": "mountPath",
     "ports": "containerPort",
 }
-# Two levels that each add one of these both mean it.
+# These lists are joined, because each level's items must still apply.
 _ADDITIVE = {"tolerations", "envFrom", "requiredDuringSchedulingIgnoredDuringExecution"}
 # A variable has a value or a source, and a volume has one source, so these are replaced whole.
 _WHOLE_ITEMS = {"env", "volumes", "volumeMounts"}
-# What the builders read or add to.
+# The pod builders read or extend these, so they must be objects.
 _OBJECTS = ("resources", "securityContext", "affinity", "podAffinity")
 
 
 def overlay(base: Manifest, top: Manifest) -> Manifest:
-    """`top` wins. Lists of named things merge by name and keep the base's order."""
+    """Merges into a new template, in which `top` wins. Lists of named items merge by name, in the base's order."""
     merged = dict(base)
     for key, value in top.items():
         below = merged.get(key)

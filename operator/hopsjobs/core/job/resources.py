@@ -34,6 +34,7 @@ def quantity(text: str) -> Decimal:
 
 
 def check_resources(resources: Resources, field: str) -> None:
+    """Raises InvalidInput for an amount that is no quantity, or a request above its limit."""
     for bound, amounts in (("requests", resources.requests), ("limits", resources.limits)):
         for name, amount in amounts.items():
             with field_errors(f"{field}.{bound}.{name}"):
@@ -45,6 +46,7 @@ def check_resources(resources: Resources, field: str) -> None:
 
 
 def find_tier(settings: Settings, name: str | None, field: str = "spec.tier") -> Tier:
+    """The tier of this name, or the default tier. Raises InvalidInput if the operator has no such tier."""
     tier = settings.tier(name or DEFAULT_TIER)
     if tier is None:
         raise InvalidInput(field, f"unknown tier {name!r}; the tiers are {', '.join(settings.tiers)}")
@@ -52,7 +54,7 @@ def find_tier(settings: Settings, name: str | None, field: str = "spec.tier") ->
 
 
 def lay_resources(base: Resources, top: Resources) -> Resources:
-    """`top` wins key by key, and the base's other bound gives way where they would cross."""
+    """Merges key by key, and `top` wins. A request above the base's limit raises that limit, and the reverse."""
     requests, limits = base.requests | top.requests, base.limits | top.limits
     for name in requests.keys() & limits.keys():
         if quantity(str(requests[name])) > quantity(str(limits[name])):

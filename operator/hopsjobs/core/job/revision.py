@@ -13,10 +13,12 @@ _MAX_SPEC_BYTES = 8 * 2**20
 
 
 def canonical_spec(spec: Manifest) -> bytes:
+    """A spec as JSON with sorted keys, so that equal specs give equal bytes."""
     return orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)
 
 
 def revision_manifest(job: str, job_uid: str, spec_json: bytes, generation: int) -> Manifest:
+    """The ControllerRevision that holds this spec of a Job."""
     return {
         "apiVersion": "apps/v1",
         "kind": "ControllerRevision",

@@ -21,6 +21,7 @@ def main_of(template: Manifest | None) -> Manifest:
 
 
 def is_python_work(task: TaskFields) -> bool:
+    """Whether the task runs Python: a script, a notebook or PySpark."""
     return bool(task.python or task.notebook or (task.spark and task.spark.is_python))
 
 
@@ -45,6 +46,7 @@ def requirements(libraries: Sequence[str]) -> list[str]:
 
 
 def launcher_of(task: Task, *, is_app: bool) -> Launcher:
+    """What runs a Python task's script: the launcher that it names, or else the default for its libraries."""
     python = task.python
     assert python
     if python.launcher:
@@ -54,7 +56,7 @@ def launcher_of(task: Task, *, is_app: bool) -> Launcher:
 
 
 def check_work(task: Task, field: str) -> None:
-    """The task has its inherited values. Raises InvalidInput."""
+    """Checks what a task runs, once it has its inherited values. Raises InvalidInput."""
     if task.libraries and not (task.command or task.python or task.notebook or task.spark or task.run_job):
         raise InvalidInput(f"{field}.libraries", "cannot be installed before the image's own entry point; set command")
     if task.run_job:

@@ -6,6 +6,7 @@ from hopsjobs.core.pods.pod_work import run_part_metadata
 
 
 def claim_manifest(run: RunContext) -> Manifest:
+    """The PersistentVolumeClaim for a run of a Job that has a `workspace`."""
     workspace = run.job.workspace
     assert workspace and run.workspace
     spec: Manifest = {

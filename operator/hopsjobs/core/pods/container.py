@@ -18,6 +18,7 @@ _PROBE_IGNORES = ("command", "args", "startupProbe", "livenessProbe", "readiness
 
 
 def main_container(request: PodRequest, work: Work, storage: Storage, *, probe: bool) -> Manifest:
+    """The pod's `main` container. With `probe`, it runs the task's `upToDateIf` command instead of its work."""
     run, task = request.run, request.node.task
     below, above = main_of(run.settings.pod_defaults), main_of(task.pod_template)
     job_env = [variable.manifest() for variable in task.env or ()]
@@ -53,12 +54,13 @@ def main_container(request: PodRequest, work: Work, storage: Storage, *, probe: 
 
 
 def image_of(request: PodRequest) -> str:
+    """The main container's image: the pod template's, the task's, or the operator's Python image."""
     task = request.node.task
     return main_of(task.pod_template).get("image") or task.image or request.run.settings.python_image
 
 
 def sized(request: PodRequest) -> Manifest:
-    """The templates' amounts are laid like the task's own, so a request never ends above its limit."""
+    """The main container's `resources`. The templates' amounts are merged so that no request exceeds its limit."""
     settings, task = request.run.settings, request.node.task
     below = {} if task.tier else main_of(settings.pod_defaults).get("resources") or {}
     above = main_of(task.pod_template).get("resources") or {}
@@ -70,7 +72,7 @@ def sized(request: PodRequest) -> Manifest:
 
 
 def helper_container(name: str, image: str, command: list[str], main: Manifest) -> Manifest:
-    """An init container as confined and as large as `main`, so it passes where `main` does and adds no cost."""
+    """An init container with `main`'s security context and size, so that it is admitted wherever `main` is."""
     shared: Manifest = {key: main[key] for key in ("securityContext", "resources", "volumeMounts") if key in main}
     return {"name": name, "image": image, "command": command, **shared}
 

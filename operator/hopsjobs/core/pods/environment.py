@@ -16,6 +16,7 @@ _MAX_STRING_BYTES = 128 * 1024 - 1
 
 
 def escaped(text: str) -> str:
+    """The text with `$` doubled, so that Kubernetes expands no `$(VAR)` in it."""
     return text.replace("$", "$$")
 
 
@@ -54,12 +55,14 @@ def binding_variables(request: PodRequest, paths: dict[str, str]) -> list[Manife
 
 
 def run_arguments(run: RunContext) -> list[str]:
+    """The run's `args`, escaped. Raises InvalidInput for one that no program can be given."""
     for position, argument in enumerate(run.spec.args):
         _check_passable(argument, f"spec.args[{position}]")
     return [escaped(argument) for argument in run.spec.args]
 
 
 def without(variables: list[Manifest], stronger: list[Manifest]) -> list[Manifest]:
+    """The variables whose names are not among the stronger ones."""
     if not variables:
         return variables
     taken = {variable["name"] for variable in stronger}

@@ -21,13 +21,15 @@ from hopsjobs.core.pods.storage import claim_template, storage_for
 
 @dataclass(frozen=True, slots=True)
 class PodBundle:
+    """A pod and the ConfigMaps that it mounts."""
+
     pod: Manifest
     config_maps: tuple[Manifest, ...]
     """To be made before the pod. The run's other pods may share them."""
 
 
 def build_pod(request: PodRequest) -> PodBundle:
-    """Raises InvalidInput."""
+    """The manifests for one attempt. Raises InvalidInput."""
     run, task = request.run, request.node.task
     probe = request.node.kind is NodeKind.PROBE
     work = command_work(request, task.up_to_date_if) if probe else _work(request)

@@ -11,6 +11,8 @@ from hopsjobs.core.run.arguments import Arguments
 
 @dataclass(frozen=True, slots=True)
 class RunContext:
+    """What is the same for all pods of a run."""
+
     settings: Settings
     namespace: str
     name: str
@@ -28,6 +30,8 @@ class RunContext:
 
 @dataclass(frozen=True, slots=True)
 class PayloadSlice:
+    """One instance's share of the payload."""
+
     config_map: str
     first_record: int
     """The index, in the whole payload, of the slice's first record."""
@@ -35,7 +39,7 @@ class PayloadSlice:
 
 @dataclass(frozen=True, slots=True)
 class PodRequest:
-    """The ConfigMaps named here exist, and hold their text under `names.DATA_KEY`."""
+    """One attempt to build a pod for. The ConfigMaps named here exist, with their text under `names.DATA_KEY`."""
 
     run: RunContext
     node: Node

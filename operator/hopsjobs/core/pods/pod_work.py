@@ -11,6 +11,8 @@ from hopsjobs.core.pods.pod_request import RunContext
 
 @dataclass(slots=True)
 class Work:
+    """The command, variables and files that one kind of work needs in its pod."""
+
     command: list[str] | None
     """The Job's arguments and then the run's follow it."""
     env: list[Manifest] = field(default_factory=list)

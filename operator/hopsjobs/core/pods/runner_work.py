@@ -23,6 +23,7 @@ _PACKAGE = "_hops_runner"
 
 
 def runner_work(request: PodRequest, plan: Manifest, files: dict[str, str] | None = None) -> Work:
+    """Work that the runner starts. `plan` tells the runner what to do, and `files` are mounted beside it."""
     plan = plan | {"libraries": requirements(request.node.task.libraries or [])}
     config_maps = [
         files_config_map(request.run, "runner", {layout.ARCHIVE: _encoded_archive()}, binary=True),
@@ -62,6 +63,7 @@ def _encoded_archive() -> str:
 
 
 def python_work(request: PodRequest, python: PythonWork) -> Work:
+    """The work of a `python` task."""
     plan = {
         "kind": launcher_of(request.node.task, is_app=request.run.job.app is not None),
         "module": python.module,
@@ -81,6 +83,7 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
 
 
 def notebook_work(request: PodRequest, notebook: NotebookWork) -> Work:
+    """The work of a `notebook` task."""
     work = runner_work(request, {"kind": "notebook", "path": notebook.path, "inputs": notebook.inputs})
     work.source_file = layout.NOTEBOOK
     return work

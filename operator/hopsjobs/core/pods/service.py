@@ -12,6 +12,7 @@ _READINESS_PERIOD_SECONDS = 2
 
 
 def service_manifest(run: RunContext) -> Manifest:
+    """The Service in front of an app's pods."""
     assert run.job.app
     return {
         "apiVersion": "v1",
@@ -25,12 +26,13 @@ def service_manifest(run: RunContext) -> Manifest:
 
 
 def app_url(run: RunContext) -> str:
+    """Where the app is reached: its own `url`, or else its Service's address."""
     assert run.job.app
     return run.job.app.url or f"http://{_service_name(run)}.{run.namespace}.svc:{run.job.app.port}"
 
 
 def app_fields(app: App) -> Manifest:
-    """For the main container."""
+    """The port and the readiness probe for an app's main container."""
     if app.readiness_path:
         check = {"httpGet": {"port": app.port, "path": app.readiness_path}}
     else:

@@ -36,6 +36,7 @@ _EXECUTOR_INHERITS = ("env", "envFrom", "resources", "securityContext", "volumeM
 
 
 def spark_work(request: PodRequest, spark: SparkWork) -> Work:
+    """The work of a `spark` task: a spark-submit command, with defaults that fit the pod's size."""
     conf = _default_conf(request, spark) | {name: _property(value) for name, value in spark.conf.items()}
     command = ["sh", "-c", _LAUNCH, "spark-submit"]
     for name, value in conf.items():

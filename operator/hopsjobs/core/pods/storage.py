@@ -18,6 +18,8 @@ _JOINED_INPUTS = f"{layout.SCRATCH}/inputs.json"
 
 @dataclass(slots=True)
 class Storage:
+    """A pod's volumes, and how its main container mounts and finds them."""
+
     volumes: list[Manifest] = field(default_factory=list)
     mounts: list[Manifest] = field(default_factory=list)
     paths: dict[str, str] = field(default_factory=dict)
@@ -26,11 +28,13 @@ class Storage:
     """A command for an init container."""
 
     def add(self, name: str, path: str, source: Manifest) -> None:
+        """Adds a volume, and mounts it at the path."""
         self.volumes.append({"name": name, **source})
         self.mounts.append({"name": name, "mountPath": path})
 
 
 def storage_for(request: PodRequest, work: Work) -> Storage:
+    """The volumes that one attempt needs."""
     storage = Storage()
     # The runner forwards its file by a way that holds more than a termination message does.
     storage.paths["HOPS_OUTPUT_FILE"] = f"{layout.SCRATCH}/output.json" if work.uses_runner else layout.TERMINATION_LOG

@@ -11,8 +11,8 @@ START, END, BOOKKEEPING = Priority
 
 
 class Traffic:
-    def __init__(self, gate, clock):
-        self.gate, self.clock = gate, clock
+    def __init__(self, limiter, clock):
+        self.limiter, self.clock = limiter, clock
         self.sent, self.in_flight, self.tasks = [], [], []
 
     async def ask(self, namespace, priority, count=1):
@@ -26,11 +26,11 @@ class Traffic:
             self.in_flight.pop(0)[2].set()
             await self._let_tasks_run()
 
-    def flying(self, namespace, priority):
+    def count_in_flight(self, namespace, priority):
         return sum(write[:2] == (namespace, priority) for write in self.in_flight)
 
     async def _write(self, namespace, priority):
-        async with self.gate.turn(namespace, priority):
+        async with self.limiter.turn(namespace, priority):
             answered = asyncio.Event()
             self.sent.append((namespace, priority))
             self.in_flight.append((namespace, priority, answered))
@@ -75,44 +75,44 @@ def test_an_end_that_has_waited_long_gets_a_share_of_a_flood_of_starts(play):
 def test_a_flood_leaves_room_for_another_namespace_and_narrows_while_that_one_writes(play):
     async def scenario(traffic):
         await traffic.ask("big", START, 200)
-        assert traffic.flying("big", START) == 32
+        assert traffic.count_in_flight("big", START) == 32
         await traffic.ask("small", START)
-        assert traffic.flying("small", START) == 1
+        assert traffic.count_in_flight("small", START) == 1
         await traffic.answer(40)
-        assert traffic.flying("big", START) == 16
+        assert traffic.count_in_flight("big", START) == 16
         await traffic.answer(after=3)
-        assert traffic.flying("big", START) == 32
+        assert traffic.count_in_flight("big", START) == 32
 
     play(scenario)
 
 
-@pytest.mark.parametrize(("usual", "now", "lanes"), [(0.01, 0.02, 16), (0.01, 0.5, 1), (0.4, 0.5, 16)])
-def test_bookkeeping_keeps_one_lane_while_answers_are_slower_than_usual(play, usual, now, lanes):
+@pytest.mark.parametrize(("usual", "now", "slots"), [(0.01, 0.02, 16), (0.01, 0.5, 1), (0.4, 0.5, 16)])
+def test_bookkeeping_keeps_one_slot_while_answers_are_slower_than_usual(play, usual, now, slots):
     async def scenario(traffic):
         for seconds in (usual, now):
             await traffic.ask("ns", START)
             await traffic.answer(after=seconds)
         await traffic.ask("ns", BOOKKEEPING, 50)
-        return traffic.flying("ns", BOOKKEEPING)
+        return traffic.count_in_flight("ns", BOOKKEEPING)
 
-    assert play(scenario) == lanes
+    assert play(scenario) == slots
 
 
-def test_in_a_lasting_flood_bookkeeping_gains_a_lane_each_half_minute_and_loses_them_in_a_calm(play):
+def test_in_a_lasting_flood_bookkeeping_gains_a_slot_each_half_minute_and_loses_them_when_it_ends(play):
     async def scenario(traffic):
         await traffic.ask("ns", START, 1000)
         await traffic.ask("ns", BOOKKEEPING, 2)
         for _ in range(13):
             await traffic.ask("ns", BOOKKEEPING, 4)
             await traffic.answer(len(traffic.in_flight), after=5)
-        assert traffic.flying("ns", BOOKKEEPING) == 3
+        assert traffic.count_in_flight("ns", BOOKKEEPING) == 3
 
         while traffic.in_flight:
             await traffic.answer()
         traffic.clock.now += 65
         await traffic.ask("ns", START, 100)
         await traffic.ask("ns", BOOKKEEPING, 50)
-        assert traffic.flying("ns", BOOKKEEPING) == 1
+        assert traffic.count_in_flight("ns", BOOKKEEPING) == 1
 
     play(scenario)
 
@@ -124,6 +124,6 @@ def test_a_write_that_is_given_up_while_it_waits_takes_no_turn(play):
         traffic.tasks[1].cancel()
         await traffic.answer(2)
         await traffic.ask("ns", START)
-        return traffic.sent, traffic.gate.waiting
+        return traffic.sent, traffic.limiter.waiting
 
     assert play(scenario, width=1) == ([("ns", START), ("ns", END), ("ns", START)], 0)
