@@ -360,6 +360,7 @@ spec:
                   type: object
                 type: array
               state:
+                description: The state of a run or of one of its tasks.
                 enum:
                 - ACCEPTED
                 - SUBMITTED
@@ -395,6 +396,7 @@ spec:
               tasks:
                 description: Each task in each phase. A range or backfill has one entry, whose instances are its children.
                 items:
+                  description: The progress of one task in one phase.
                   properties:
                     key:
                       type: string
@@ -415,6 +417,7 @@ spec:
                         is the first one''s.'
                       type: string
                     state:
+                      description: The state of a run or of one of its tasks.
                       enum:
                       - ACCEPTED
                       - SUBMITTED
@@ -431,6 +434,7 @@ spec:
                       - UPSTREAM_FAILED
                       type: string
                     failure:
+                      description: The state that the task will end in, once an instance has failed for good.
                       enum:
                       - ACCEPTED
                       - SUBMITTED
@@ -446,7 +450,6 @@ spec:
                       - EXCLUDED
                       - UPSTREAM_FAILED
                       type: string
-                      description: The state that the task will end in, once an instance has failed for good.
                     reason:
                       type: string
                     message:
@@ -495,6 +498,7 @@ spec:
                     topics:
                       description: The payload's slices; the first 100.
                       items:
+                        description: One instance's slice of the payload.
                         properties:
                           name:
                             type: string
@@ -516,6 +520,7 @@ spec:
                   type: object
                 type: array
               children:
+                description: The child runs of a range or backfill.
                 properties:
                   total:
                     description: How many child runs there are to make.
@@ -527,7 +532,7 @@ spec:
                   failed:
                     type: integer
                   skipped:
-                    description: Intervals that coverage already vouched for.
+                    description: Intervals that were already covered.
                     type: integer
                   preview:
                     description: In a dry run, the first 100 children that would run.
@@ -582,6 +587,14 @@ spec:
               snapshot:
                 type: string
                 description: The name under which the workspace was kept.
+              snapshotError:
+                description: Why `saveSnapshot` kept nothing.
+                type: string
+              obsoleteConfigMaps:
+                description: 'Outbox: copies of scripts from before a restart that are still to be deleted.'
+                items:
+                  type: string
+                type: array
               triggers:
                 description: 'Outbox: the Jobs whose triggered run is still to be made.'
                 items:

@@ -56,12 +56,16 @@ def test_a_plain_cancel_drops_the_workspace_but_not_before_the_pods_have_ended(a
     assert is_kept(api, claim)
     node.terminate(pod, 0)
     api.wait_for_state("r", "KILLED")
-    api.wait_until_gone("PersistentVolumeClaim", claim)
+    api.wait(lambda: not is_kept(api, claim), "the claim to be deleted")
     assert api.get("Pod", pod)
 
     api.patch("OnDemandRun", "r", {"spec": {"saveSnapshot": "too-late"}})
     api.wait_for("OnDemandRun", "r", lambda found: "nothing was kept" in found["status"]["message"])
     assert not snapshots(api)
+
+    # Kubernetes frees the volume once the pods that used it are deleted.
+    api.delete("OnDemandRun", "r")
+    api.wait_until_gone("PersistentVolumeClaim", claim)
 
 
 def test_a_cancel_leaves_the_volume_to_somebody_elses_pod_that_has_it_mounted(api, operator, node):

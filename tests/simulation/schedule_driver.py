@@ -131,9 +131,17 @@ class ScheduleDriver:
         return self.step(now)
 
     def add_run(self, name, origin=Origin.CLIENT, spec=None, fire=None, schedule=None):
-        uid = self.sim.get("Job", "j")["metadata"]["uid"]
-        manifest = run_manifest(name, "j", uid, spec or {}, origin, schedule=schedule or self.name, fire=fire)
-        run = self.sim.create(manifest)
+        """A run as the operator or a client makes it. The operator's runs get the name that it would derive."""
+        uid, schedule, child = self.sim.get("Job", "j")["metadata"]["uid"], schedule or self.name, {}
+        if origin is Origin.SCHEDULE:
+            name = names.scheduled_run_name(schedule, fire)
+        elif origin in (Origin.BACKFILL, Origin.RANGE):
+            # The parent waits for its Job for ever, so it neither steers the child nor counts for the Schedule.
+            parent = self.sim.create(objects.run(f"{name}-parent", "missing"))["metadata"]
+            place = {"source-uid": parent["uid"], "node": "children/", "instance": "0", "attempt": "1", "revision": ""}
+            child = {"parent": parent["name"], "annotations": {f"{names.GROUP}/{key}": place[key] for key in place}}
+            name = names.attempt_name(parent["name"], parent["uid"], "children/", format_time(fire) if fire else 0, 1)
+        run = self.sim.create(run_manifest(name, "j", uid, spec or {}, origin, schedule=schedule, fire=fire, **child))
         self.step(flush=False)
         return run
 

@@ -180,7 +180,6 @@ def test_on_a_quick_resume_no_new_pod_starts_while_an_old_one_is_stopping(sim):
     assert attempts(sim) == [1, 1, 2, 2]
 
 
-@pytest.mark.xfail(strict=True, reason="a task that has a pod gets more before its dependency's output is collected")
 def test_after_a_crash_the_remaining_instances_get_the_same_inputs(sim):
     submit(sim, {"tasks": [task("a"), task("b", "a", instances=3)]})
     sim.crash_after(lambda request: request.method == "POST" and request.name.startswith("r-b-"))

@@ -47,7 +47,7 @@ class Witness:
     def __init__(self, sim):
         self.graph = graph_of(sim)
         self.pods = defaultdict(dict)  # By node, then by name.
-        self.restarted = self.met_known_fault = False
+        self.restarted = False
         self._planned = None
         sim.cluster.server.observers.append(self._observe)
 
@@ -84,8 +84,7 @@ class Witness:
         planned = {each.id: entry.state for each, entry in task_statuses(self.graph, self._planned)}
         awaited = {nodes[position].id: planned[nodes[position].id] for position in node.waits_for}
         is_early = set(awaited.values()) & {"PENDING", "ACCEPTED", "RUNNING"}
-        self.met_known_fault |= bool(is_early and siblings)
-        assert not is_early or siblings, f"{node.id} starts before {awaited}"
+        assert not is_early, f"{node.id} starts before {awaited}"
         if node.task.run_if == "AllSuccess" and node.kind is NodeKind.PODS:
             needs = [nodes[position] for position in node.needs]
             assert all(self.succeeded(needed) or planned[needed.id] == "EXCLUDED" for needed in needs)
@@ -131,8 +130,6 @@ def test_every_run_ends_no_task_starts_early_and_no_attempt_runs_twice(sim, seed
             assert not (witness.pods[node.id] and witness.succeeded(node)), f"the result of {node.id} was lost"
     if status_of(sim)["state"] == "FINISHED":
         assert set(states.values()) <= {"FINISHED", "SKIPPED", "EXCLUDED"}
-    if witness.met_known_fault:
-        pytest.xfail("see test_after_a_crash_the_remaining_instances_get_the_same_inputs")
 
 
 @pytest.mark.parametrize("seed", seeds(30, quick=6))
@@ -140,8 +137,8 @@ def test_a_pass_over_only_the_changed_nodes_plans_what_a_whole_pass_would(sim, s
     rng, compared = random.Random(seed), []
 
     def compare(plan_input, focused):
-        if plan_input.focus is not None:
-            whole = plan_run(replace(plan_input, focus=None))
+        if plan_input.changed_nodes is not None:
+            whole = plan_run(replace(plan_input, changed_nodes=None))
             assert focused.status.manifest() == whole.status.manifest()
             assert (focused.launches, focused.releases) == (whole.launches, whole.releases)
             compared.append(focused)

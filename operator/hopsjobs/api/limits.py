@@ -4,6 +4,8 @@ MAX_TASKS = 1_000
 MAX_PODS = 10_000
 MAX_CHILDREN = 100_000
 MAX_PAYLOAD_BYTES = 1024 * 1024
+# etcd stores 1.5 MiB for one object. The rest is for the run's metadata and progress.
+MAX_RUN_BYTES = 1280 * 1024
 MAX_OUTPUT_BYTES = 1024 * 1024
 MAX_INPUTS_BYTES = 16 * 1024 * 1024
 MAX_NESTING = 100

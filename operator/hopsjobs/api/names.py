@@ -57,16 +57,23 @@ DATA_KEY = "data"
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _NOT_IN_A_NAME = re.compile(r"[^a-z0-9]+")
+_OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _MAX_NAME = 63
 
 
 def digest(*parts: object, length: int = 10) -> str:
+    """A short, stable hash of the parts, for use in names."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="surrogatepass")).hexdigest()[:length]
 
 
 def label_value(text: str) -> str:
     """The text itself where a label can hold it, else cut and hashed."""
     return text if _LABEL_VALUE.fullmatch(text) else derived_name(text, digest(text))
+
+
+def is_object_name(text: str) -> bool:
+    """Whether the text could name an object, and so is safe in the path of a request."""
+    return _OBJECT_NAME.fullmatch(text) is not None
 
 
 def derived_name(stem: str, suffix: str) -> str:
@@ -76,14 +83,17 @@ def derived_name(stem: str, suffix: str) -> str:
 
 
 def job_id(job_uid: str) -> str:
+    """A Job's `status.id`."""
     return f"job_{int(digest(job_uid, length=16), 16) % 10**14:014d}"
 
 
 def topic(job_uid: str, instance: int) -> str:
+    """The name of one instance's slice of a payload."""
     return f"{job_id(job_uid)}_{instance}"
 
 
 def revision_name(job: str, job_uid: str, spec_json: bytes) -> str:
+    """The ControllerRevision that holds this spec of the Job."""
     return derived_name(job, digest(job_uid, spec_json.decode(), length=16))
 
 
@@ -95,6 +105,7 @@ def scheduled_run_name(schedule: str, fire: datetime) -> str:
 
 
 def triggered_run_name(job: str, upstream_uid: str) -> str:
+    """The run of a Job that one upstream run triggers."""
     return derived_name(job, digest(job, upstream_uid, length=16))
 
 
@@ -111,7 +122,13 @@ def part_name(run: str, run_uid: str, role: str, *identity: object) -> str:
     return derived_name(run, f"{role}-{digest(run_uid, role, *identity, length=12)}")
 
 
+def service_name(run: str, run_uid: str) -> str:
+    """The Service of an app's run. Unlike other names, it must start with a letter."""
+    return part_name(run if run[0].isalpha() else f"run-{run}", run_uid, "app")
+
+
 def output_name(run: str, run_uid: str, node_id: str, instance: int) -> str:
+    """The ConfigMap that holds one instance's output."""
     return part_name(run, run_uid, "output", node_id, instance)
 
 
@@ -121,4 +138,5 @@ def snapshot_name(snapshot: str) -> str:
 
 
 def owner_reference(kind: str, name: str, uid: str, api_version: str = API_VERSION) -> Manifest:
+    """A reference that makes an object go when its owner is deleted."""
     return {"apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "controller": True}

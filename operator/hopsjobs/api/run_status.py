@@ -1,4 +1,4 @@
-"""The status of an OnDemandRun. It is also the ledger: all that the operator remembers of the run."""
+"""The status of an OnDemandRun. It holds all that the operator remembers of the run."""
 
 from enum import StrEnum
 
@@ -11,6 +11,8 @@ from hopsjobs.api.task import Phase
 
 
 class State(StrEnum):
+    """The state of a run or of one of its tasks."""
+
     ACCEPTED = "ACCEPTED"
     SUBMITTED = "SUBMITTED"
     RUNNING = "RUNNING"
@@ -48,11 +50,15 @@ class Retry(StatusModel):
 
 
 class Topic(StatusModel):
+    """One instance's slice of the payload."""
+
     name: str
     records: int
 
 
 class TaskStatus(StatusModel):
+    """The progress of one task in one phase."""
+
     key: str = ""
     phase: Phase | None = None
     probe: bool = False
@@ -83,13 +89,15 @@ class TaskStatus(StatusModel):
 
 
 class Children(StatusModel):
+    """The child runs of a range or backfill."""
+
     total: int
     """How many child runs there are to make."""
     active: int
     finished: int
     failed: int
     skipped: int = 0
-    """Intervals that coverage already vouched for."""
+    """Intervals that were already covered."""
     preview: list[str] = Field(default_factory=list)
     """In a dry run, the first 100 children that would run."""
 
@@ -134,6 +142,10 @@ class RunStatus(ObjectStatus):
     """The claim at `HOPS_INITIAL_SNAPSHOT`."""
     snapshot: str | None = None
     """The name under which the workspace was kept."""
+    snapshot_error: str = ""
+    """Why `saveSnapshot` kept nothing."""
+    obsolete_config_maps: list[str] = Field(default_factory=list)
+    """Outbox: copies of scripts from before a restart that are still to be deleted."""
     triggers: list[str] = Field(default_factory=list)
     """Outbox: the Jobs whose triggered run is still to be made."""
     notices: list[Notice] = Field(default_factory=list)
@@ -143,4 +155,5 @@ class RunStatus(ObjectStatus):
 
     @property
     def ended(self) -> bool:
+        """Whether the state is final."""
         return self.state in ENDED_STATES

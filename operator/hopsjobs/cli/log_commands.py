@@ -15,6 +15,7 @@ from hopsjobs.cli.lookup import newest_run, project_of
 from hopsjobs.cli.options import LogsOptions
 from hopsjobs.cli.output import note
 from hopsjobs.core.job.graph import NodeKind
+from hopsjobs.core.ownership import is_our_pod
 from hopsjobs.sdk.errors import HopsJobsError
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, run_selector
@@ -100,7 +101,8 @@ class LogFollower:
             if self._done.is_set():
                 return
             for uid in pods.keys() - self._seen:
-                self._add_attempt(RunPod(pods[uid]))
+                if is_our_pod(pods[uid]["metadata"]):
+                    self._add_attempt(RunPod(pods[uid]))
 
     def _watch_children(self) -> None:
         labels = f"{names.PARENT_LABEL}={names.label_value(self._execution.name)}"

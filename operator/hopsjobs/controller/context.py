@@ -26,6 +26,8 @@ _MAX_EVENTS_UNDER_WAY = 200
 
 @dataclass
 class Context:
+    """What every reconciler is given."""
+
     settings: Settings
     api: Api
     writer: Writer

@@ -4,10 +4,10 @@ import orjson
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import State
 from hopsjobs.controller.context import Context
 from hopsjobs.controller.notify.metrics import Gauges
-from hopsjobs.core.run.summary import SUSPENDED_ON_FAILURE
 
 
 def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
@@ -19,7 +19,7 @@ def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
     for run in ctx.relations.active_runs:
         gauges.namespaces.add(run.namespace)
         gauges.runs[run.namespace, run.state or State.ACCEPTED] += 1
-        gauges.stalled[run.namespace, RUNS.kind] += run.reason == SUSPENDED_ON_FAILURE
+        gauges.stalled[run.namespace, RUNS.kind] += run.reason == Reason.SUSPENDED_ON_FAILURE
     for job in ctx.caches.jobs:
         gauges.namespaces.add(job.namespace)
         gauges.stalled[job.namespace, JOBS.kind] += _is_unready(orjson.loads(job.status_json))

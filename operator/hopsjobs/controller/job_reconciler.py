@@ -1,13 +1,16 @@
-"""The reconciler of a Job: check it, freeze it, tell of its runs, prune its history."""
+"""The reconciler of a Job: checks it, freezes it in a revision, counts its runs and prunes its history."""
 
 import logging
+from contextlib import suppress
 
 import orjson
 
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.job import JobStatus
 from hopsjobs.api.kinds import JOBS, REVISIONS, RUNS
+from hopsjobs.api.reasons import Reason
 from hopsjobs.controller.context import Context
+from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import each
@@ -23,6 +26,7 @@ _PRUNED_IN_A_PASS = 200
 
 
 async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
+    """One pass over a Job. A status that only counts runs waits for a flush."""
     job = ctx.caches.job(key.namespace, key.name)
     if job is None:
         ctx.compiled_jobs.forget(key.namespace, key.name)
@@ -34,10 +38,11 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     if not edited and job.revision in before.revisions:
         ctx.compiled_jobs.frozen[job.namespace, job.name] = job.revision
     elif isinstance(compiled, CompiledJob):
-        # Now, so that no fire has to wait for it.
-        await ctx.compiled_jobs.freeze(job, Priority.END)
+        # Frozen now, so that no fire has to wait for it. If that is refused, each run tries again and says why.
+        with suppress(ApiError):
+            await ctx.compiled_jobs.freeze(job, Priority.END)
 
-    revisions = await _prune_revisions(ctx, job, before, valid=isinstance(compiled, CompiledJob))
+    revisions = await _prune_revisions(ctx, job, before)
     active, ended = (runs.of(job.namespace, job.name) for runs in (ctx.relations.active_runs, ctx.relations.ended_runs))
     now = ctx.now()
     status = job_status(
@@ -48,21 +53,29 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
             return Next(flush_in=JOB_FLUSH_SECONDS)
         await ctx.writer.write_status(JOBS, orjson.loads(job.metadata_json), status.manifest())
         if isinstance(compiled, InvalidInput) and status.conditions != before.conditions:
-            ctx.warn(JOBS, job, "InvalidSpec", str(compiled))
+            ctx.warn(JOBS, job, Reason.INVALID_SPEC, str(compiled))
+
+    refusals: list[ApiError] = []
 
     async def prune(run: RunRecord) -> None:
-        await ctx.writer.delete(RUNS, run.namespace, run.name, run.uid, Priority.BOOKKEEPING)
-        ctx.caches.runs.remove(run.namespace, run.name, run.version)
+        try:
+            await ctx.writer.delete(RUNS, run.namespace, run.name, run.uid, Priority.BOOKKEEPING)
+            ctx.caches.runs.remove(run.namespace, run.name, run.version)
+        except ApiError as error:
+            refusals.append(error)
 
     surplus, wake = prunable(ctx.compiled_jobs.spec(job).history, job.uid, ended, ctx.relations.is_awaited, now)
     await each(surplus[:_PRUNED_IN_A_PASS], prune)
+    if refusals:
+        raise refusals[0]
     return Next(now if surplus else wake)
 
 
 async def admit_waiting_runs(ctx: Context, key: Key, flush: bool) -> Next:
+    """Wakes the waiting runs for which the Job now has a slot."""
     job = ctx.caches.job(key.namespace, key.name)
     cap = ctx.compiled_jobs.spec(job).max_concurrent_runs if job else None
-    for run in ctx.relations.next_in_line(key.namespace, key.name, cap) if cap else ():
+    for run in ctx.relations.admission.next_in_line(key.namespace, key.name, cap) if cap else ():
         ctx.queue.add(Key(RUNS.kind, run.namespace, run.name))
     return Next()
 
@@ -74,19 +87,26 @@ def _compiled(ctx: Context, job: JobRecord) -> CompiledJob | InvalidInput:
         return error
 
 
-async def _prune_revisions(ctx: Context, job: JobRecord, before: JobStatus, *, valid: bool) -> set[str]:
-    """Deletes those that nothing uses, and gives the rest."""
+async def _prune_revisions(ctx: Context, job: JobRecord, before: JobStatus) -> set[str]:
+    """Deletes the revisions that nothing uses, and returns the rest."""
     relations = ctx.relations
-    used: set[str | None] = {job.revision if valid else None}
+    used: set[str | None] = {job.revision}
     for run in relations.active_runs.of(job.namespace, job.name):
         used.add(run.revision)
         if tracker := relations.trackers.get(run.namespace, run.name, run.uid):
             used.add(tracker.revision)
             used.update(() if run.started else (attempt.revision for attempt in tracker.all()))
     used.update(run.revision for run in relations.ended_runs.of(job.namespace, job.name))
-    for name in set(before.revisions) - used - {job.revision}:
-        await ctx.writer.delete(REVISIONS, job.namespace, name, priority=Priority.BOOKKEEPING)
+    for name in set(before.revisions) - used:
+        try:
+            await ctx.writer.delete(REVISIONS, job.namespace, name, priority=Priority.BOOKKEEPING)
+        except ApiError as error:
+            log.warning("ControllerRevision %s/%s could not be deleted: %s", job.namespace, name, error)
+            used.add(name)
         # An edit back to this spec may have found the revision still there.
         if ctx.compiled_jobs.frozen.get((job.namespace, job.name)) == name:
             del ctx.compiled_jobs.frozen[job.namespace, job.name]
+    # A new leader takes the present revision in this list as proof that it exists.
+    if ctx.compiled_jobs.frozen.get((job.namespace, job.name)) != job.revision:
+        used.remove(job.revision)
     return {name for name in used if name}

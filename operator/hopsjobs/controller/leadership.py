@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.compiled_jobs import CompiledJobs
 from hopsjobs.controller.context import Context
@@ -19,6 +19,7 @@ from hopsjobs.controller.kube.writer import Writer
 from hopsjobs.controller.notify.alertmanager import AlertSender
 from hopsjobs.controller.precompute import precompute
 from hopsjobs.controller.relations import SLOTS, Relations
+from hopsjobs.controller.run.cleanup import release_foreign_pod
 from hopsjobs.controller.run.reconciler import reconcile_run
 from hopsjobs.controller.schedule_reconciler import reconcile_schedule
 
@@ -28,12 +29,15 @@ _RECONCILERS: dict[str, Callable[[Context, Key, bool], Awaitable[Next]]] = {
     JOBS.kind: reconcile_job,
     SCHEDULES.kind: reconcile_schedule,
     RUNS.kind: reconcile_run,
+    PODS.kind: release_foreign_pod,
     SLOTS: admit_waiting_runs,
 }
 _LAST_WRITES_SECONDS = 5
 
 
 class Leadership:
+    """The queue, the indexes and the reconcilers, for as long as this process holds the Lease."""
+
     def __init__(self, settings: Settings, api: Api, caches: Caches, lease: Lease) -> None:
         self.limiter = WriteLimiter()
         queue = WorkQueue(self.limiter, self._reconcile)
@@ -45,6 +49,7 @@ class Leadership:
         self._stopping = False
 
     async def serve(self) -> None:
+        """Reconciles until it is cancelled."""
         ctx = self.ctx
         if ctx.alert_sender:
             ctx.queue.spawn(ctx.alert_sender.run())

@@ -1,18 +1,21 @@
-"""Who belongs to whom, and so whom a change concerns. Each change costs the same however much is cached."""
+"""Indexes of which objects belong together, and so which to reconcile when one changes.
+
+Each change costs the same however much is cached.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Generic, TypeVar
 
-from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
 from hopsjobs.controller.kube.caches import Caches
 from hopsjobs.controller.kube.work_queue import Key, WorkQueue
 from hopsjobs.controller.run.tracker import Tracker
-from hopsjobs.core.job.admission import admitted, needs_slot
+from hopsjobs.core.job.admission import Admission
 from hopsjobs.core.job.cycles import reachable
 from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, next_due
-from hopsjobs.core.run.attempts import child_attempt
+from hopsjobs.core.run.attempts import ChildAttempt, child_attempt
 from hopsjobs.core.run.pod_outcomes import PodRecord
 
 ItemT = TypeVar("ItemT")
@@ -29,7 +32,7 @@ class Index(Generic[ItemT]):
         self._groups: dict[tuple[str, str], dict[str, ItemT]] = {}
 
     def of(self, namespace: str, name: str) -> Collection[ItemT]:
-        """A live view: copy it before awaiting."""
+        """The items of one group. This is a live view, so copy it before awaiting."""
         group = self._groups.get((namespace, name))
         return group.values() if group else ()
 
@@ -37,10 +40,12 @@ class Index(Generic[ItemT]):
         return (item for group in self._groups.values() for item in group.values())
 
     def get(self, namespace: str, name: str, item_id: str) -> ItemT | None:
+        """One item, if it is there."""
         group = self._groups.get((namespace, name))
         return group.get(item_id) if group else None
 
     def set(self, namespace: str, name: str, item_id: str, item: ItemT | None) -> None:
+        """Adds or replaces an item. None removes it."""
         if item is not None:
             self._groups.setdefault((namespace, name), {})[item_id] = item
         elif group := self._groups.get((namespace, name)):
@@ -50,13 +55,15 @@ class Index(Generic[ItemT]):
 
 
 class Relations:
+    """Follows the caches, keeps the indexes, and queues the objects that each change concerns."""
+
     def __init__(self, caches: Caches, queue: WorkQueue) -> None:
         self._caches = caches
         self._queue = queue
         self.active_runs: Index[RunRecord] = Index()
-        """By Job, then UID; so are the next two."""
+        """By Job, then UID; so is the next."""
         self.ended_runs: Index[RunRecord] = Index()
-        self.slot_holders: Index[bool] = Index()
+        self.admission = Admission()
         self.unrecorded_runs: Index[RunRecord] = Index()
         """By Schedule, then UID: the runs whose end its status has not taken in. Deleted ones stay until then."""
         self.schedules: Index[ScheduleRecord] = Index()
@@ -82,13 +89,14 @@ class Relations:
         pairs = ((Key(JOBS.kind, s.namespace, s.job), Key(SCHEDULES.kind, s.namespace, s.name)) for s in soonest_first)
         self._queue.put_off(chain(*pairs, (Key(JOBS.kind, job.namespace, job.name) for job in caches.jobs)))
 
-    def note(self, runs: Iterable[RunRecord]) -> None:
-        """Their Schedule's stored status has taken these in, so those that had ended may be pruned."""
+    def mark_recorded(self, runs: Iterable[RunRecord]) -> None:
+        """Their Schedule's stored status now holds these runs, so those that had ended may be pruned."""
         for run in runs:
             if run.schedule and (run.ended or run.deleted):
                 self.unrecorded_runs.set(run.namespace, run.schedule, run.uid, None)
 
     def tracker(self, namespace: str, run: str, uid: str) -> Tracker:
+        """The run's tracker, which is created on first use."""
         tracker = self.trackers.get(namespace, run, uid)
         if tracker is None:
             tracker = Tracker(uid)
@@ -100,11 +108,15 @@ class Relations:
         record = self._caches.job(namespace, job)
         return [*(record.calls if record else ()), *(other.name for other in self.downstream.of(namespace, job))]
 
-    def next_in_line(self, namespace: str, job: str, cap: int | None) -> list[RunRecord]:
-        """The waiting runs for which the Job has a slot."""
-        active, holders = self.active_runs.of(namespace, job), self.slot_holders
-        waiting = (run for run in active if not holders.get(namespace, job, run.uid))
-        return admitted((cap or len(active)) - len(holders.of(namespace, job)), waiting)
+    def runs_that_count(self, namespace: str, job: str) -> list[RunRecord]:
+        """The Job's active runs, less those that were set aside."""
+        return [run for run in self.active_runs.of(namespace, job) if not self.admission.is_set_aside(run)]
+
+    def set_aside(self, run: RunRecord) -> None:
+        """Lets other runs and Schedules go on without a run whose status cannot be stored."""
+        if self.active_runs.get(run.namespace, run.job, run.uid):
+            self.admission.set_aside(run)
+            self._wake_those_waiting(run)
 
     def is_awaited(self, run: RunRecord) -> bool:
         """Whether pruning it now could lose its result, or let it be made again."""
@@ -113,7 +125,7 @@ class Relations:
             run.uid in self.pending_cleanup
             or self.trackers.get(run.namespace, run.name, run.uid) is not None
             or self.unrecorded_runs.get(run.namespace, run.schedule or "", run.uid) is not None
-            or (parent is not None and run.place is not None and parent.has(run.place[0], run.name))
+            or (parent is not None and run.place is not None and parent.get(run.place.node_id, run.name) is not None)
             or (run.parent is None and run.source_uid in self.pending_cleanup)
         )
 
@@ -157,8 +169,7 @@ class Relations:
         active = not (run.ended or run.deleted)
         self.active_runs.set(namespace, run.job, run.uid, run if active else None)
         self.ended_runs.set(namespace, run.job, run.uid, run if run.ended and not run.deleted else None)
-        if not active or run.started:
-            self.slot_holders.set(namespace, run.job, run.uid, (active and needs_slot(run)) or None)
+        self.admission.observe(run)
         if run.body is not None and not run.deleted:
             self.pending_cleanup.add(run.uid)
         else:
@@ -166,17 +177,14 @@ class Relations:
         if run.body is not None or self.trackers.of(namespace, run.name):
             self._queue.add(Key(RUNS.kind, namespace, run.name))
         if old is None or not old.ended:
-            self._tell_of_progress(old, run, active)
+            self._wake_related(old, run, active)
 
-    def _tell_of_progress(self, old: RunRecord | None, run: RunRecord, active: bool) -> None:
+    def _wake_related(self, old: RunRecord | None, run: RunRecord, active: bool) -> None:
         namespace = run.namespace
         if old is None or not active:
             self._queue.flush_later(Key(JOBS.kind, namespace, run.job), JOB_FLUSH_SECONDS)
         if old and (not active or _wait_state(old) != _wait_state(run)):
-            if len(self.active_runs.of(namespace, run.job)) > len(self.slot_holders.of(namespace, run.job)):
-                self._queue.add(Key(SLOTS, namespace, run.job))
-            for schedule in self.schedules.of(namespace, run.job):
-                self._queue.add(Key(SCHEDULES.kind, namespace, schedule.name))
+            self._wake_those_waiting(run)
         if run.schedule and run.fire:
             self.unrecorded_runs.set(namespace, run.schedule, run.uid, run)
             if not active:
@@ -184,17 +192,21 @@ class Relations:
         if run.parent and run.source_uid and run.place:
             self.tracker(namespace, run.parent, run.source_uid).put(child_attempt(run))
             self._queue.add(Key(RUNS.kind, namespace, run.parent))
-            self._hold_slot(namespace, run.parent, run.source_uid)
-        if run.deleted and (tracker := self.trackers.get(namespace, run.name, run.uid)):
+        if not active and (tracker := self.trackers.get(namespace, run.name, run.uid)):
             for child in tracker.all():
-                self._queue.add(Key(RUNS.kind, namespace, child.name))
+                if isinstance(child, ChildAttempt):
+                    self._queue.add(Key(RUNS.kind, namespace, child.name))
 
     def _pod_changed(self, old: PodRecord | None, new: PodRecord | None) -> None:
         pod = new or old
         assert pod is not None
+        if not pod.is_ours:
+            self._queue.add(Key(PODS.kind, pod.namespace, pod.name))
+            return
         if new:
             self.tracker(pod.namespace, pod.run, pod.run_uid).put(pod.attempt)
-            self._hold_slot(pod.namespace, pod.run, pod.run_uid)
+            if (run := self._caches.runs.get(pod.namespace, pod.run)) and run.uid == pod.run_uid:
+                self.admission.hold(run)
         elif pod.attempt.over:
             # Its result stays with the tracker until it is stored.
             return
@@ -202,11 +214,11 @@ class Relations:
             tracker.put(replace(pod.attempt, missing=True))
         self._queue.add(Key(RUNS.kind, pod.namespace, pod.run))
 
-    def _hold_slot(self, namespace: str, name: str, uid: str) -> None:
-        """A run's pods can exist before its status says that it started."""
-        run = self._caches.runs.get(namespace, name)
-        if run and run.uid == uid and not (run.started or run.ended or run.deleted) and needs_slot(run):
-            self.slot_holders.set(namespace, run.job, uid, True)
+    def _wake_those_waiting(self, run: RunRecord) -> None:
+        if self.admission.has_waiting(run.namespace, run.job):
+            self._queue.add(Key(SLOTS, run.namespace, run.job))
+        for schedule in self.schedules.of(run.namespace, run.job):
+            self._queue.add(Key(SCHEDULES.kind, run.namespace, schedule.name))
 
 
 def _wait_state(run: RunRecord) -> tuple[bool, bool, bool]:

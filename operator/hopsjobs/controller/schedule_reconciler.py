@@ -12,6 +12,7 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import RUNS, SCHEDULES
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin
 from hopsjobs.api.schedule import ScheduleStatus
 from hopsjobs.api.times import format_time
@@ -22,8 +23,8 @@ from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.notify import metrics
 from hopsjobs.controller.notify.alertmanager import Subject
 from hopsjobs.core.job.compiler import CompiledJob
-from hopsjobs.core.records import JobRecord, ScheduleRecord, seen_mark
-from hopsjobs.core.run.attempts import STOP_SIGNAL
+from hopsjobs.core.records import STOP_SIGNAL, JobRecord, ScheduleRecord, seen_mark
+from hopsjobs.core.run.refusals import is_too_large
 from hopsjobs.core.run.submission import run_manifest
 from hopsjobs.core.schedule.cursor import needs_seen_annotation
 from hopsjobs.core.schedule.schedule_checks import ScheduleNotReady
@@ -39,13 +40,13 @@ async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
     schedule = ctx.caches.schedules.get(key.namespace, key.name)
     runs = list(ctx.relations.unrecorded_runs.of(key.namespace, key.name))
     if schedule is None or schedule.deleted:
-        ctx.relations.note(runs)
+        ctx.relations.mark_recorded(runs)
         return Next()
     if needs_seen_annotation(schedule) and await _add_seen_annotation(ctx, schedule):
         return Next()
     job = ctx.caches.job(key.namespace, schedule.job)
     stored = ScheduleStatus.model_validate(orjson.loads(schedule.status_json))
-    active = list(ctx.relations.active_runs.of(key.namespace, schedule.job))
+    active = ctx.relations.runs_that_count(key.namespace, schedule.job)
     plan_input = SchedulePlanInput(
         schedule, stored, _compiled(ctx, job), runs, active, ctx.now(), ctx.alert_sender is not None
     )
@@ -65,7 +66,7 @@ async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
 
     unstored = plan.status != plan_input.stored
     if not unstored:
-        ctx.relations.note(runs)
+        ctx.relations.mark_recorded(runs)
     return Next(plan.wake, _FLUSH_SECONDS if unstored or plan.starts else None)
 
 
@@ -79,7 +80,9 @@ async def _add_seen_annotation(ctx: Context, schedule: ScheduleRecord) -> bool:
     except ApiError as error:
         if error.transient:
             raise
-        ctx.warn(SCHEDULES, schedule, "MarkRefused", f"A restored copy could not be told from a new Schedule: {error}")
+        ctx.warn(
+            SCHEDULES, schedule, Reason.MARK_REFUSED, f"A restored copy could not be told from a new Schedule: {error}"
+        )
         return False
     return True
 
@@ -116,7 +119,7 @@ async def _store(
     for skip in plan.skips:
         metrics.fires_skipped(schedule.namespace, skip.count)
         fires = f"{skip.count} fires from {format_time(skip.first)} to" if skip.count > 1 else "the fire at"
-        ctx.warn(SCHEDULES, schedule, "SkippedFires", f"Skipped {fires} {format_time(skip.last)}: {skip.cause}.")
+        ctx.warn(SCHEDULES, schedule, Reason.SKIPPED_FIRES, f"Skipped {fires} {format_time(skip.last)}: {skip.cause}.")
     ready, before = plan.status.conditions[0], plan_input.stored.condition("Ready")
     if ready.status == "False" and (before is None or before.reason != ready.reason):
         ctx.warn(SCHEDULES, schedule, ready.reason, ready.message)
@@ -126,7 +129,9 @@ async def _store(
 
 async def _apply(ctx: Context, schedule: ScheduleRecord, job: JobRecord, plan: SchedulePlan) -> None:
     if run := plan.replaced:
-        patch = {"metadata": {"uid": run.uid, "annotations": {names.SIGNAL_ANNOTATION: f"{STOP_SIGNAL} Replaced"}}}
+        patch = {
+            "metadata": {"uid": run.uid, "annotations": {names.SIGNAL_ANNOTATION: f"{STOP_SIGNAL} {Reason.REPLACED}"}}
+        }
         await ctx.writer.patch(RUNS, run.namespace, run.name, patch)
     for fire, spec in plan.starts:
         await _start(ctx, schedule, job, fire, spec)
@@ -139,10 +144,12 @@ async def _start(ctx: Context, schedule: ScheduleRecord, job: JobRecord, fire: d
     try:
         made = await ctx.writer.create(RUNS, schedule.namespace, manifest)
     except ApiError as error:
-        if error.transient or error.status == 409:
+        if (error.transient and not is_too_large(error.status, str(error))) or error.status == 409:
             raise
-        raise ScheduleNotReady("RunRefused", f"The API server refused the next run: {error}", transient=True) from error
-    if ctx.relations.unrecorded_runs.get(schedule.namespace, schedule.name, made["metadata"]["uid"]) is None:
         raise ScheduleNotReady(
-            "RunRefused", f"The name of the next run is taken: delete the OnDemandRun {name!r}", transient=True
+            Reason.RUN_REFUSED, f"The API server refused the next run: {error}", transient=True
+        ) from error
+    if ctx.relations.unrecorded_runs.get(schedule.namespace, schedule.name, made.body["metadata"]["uid"]) is None:
+        raise ScheduleNotReady(
+            Reason.RUN_REFUSED, f"The name of the next run is taken: delete the OnDemandRun {name!r}", transient=True
         )

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from hopsjobs.api.indexes import IndexSet
 from hopsjobs.api.job import Alert, JobSpec
 from hopsjobs.api.names import digest
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, RunStatus, State, TaskStatus
 from hopsjobs.api.status import AlertStatus, Notice
 from hopsjobs.api.task import EmailNotifications, Task
@@ -22,6 +23,7 @@ _ENDINGS.update(dict.fromkeys(FAILURE_STATES, "failed"))
 
 
 def wants_alertmanager(job: JobSpec) -> bool:
+    """Whether the Job has any alert or email to send."""
     emails = (level.email_notifications for level in (job, *(job.tasks or ())))
     return bool(job.alerts) or any(to and (to.on_start or to.on_success or to.on_failure) for to in emails)
 
@@ -86,7 +88,7 @@ def _run_events(before: RunStatus, after: RunStatus) -> Iterator[tuple[AlertStat
 
 
 def _held_by_failure(status: RunStatus) -> bool:
-    return status.state is State.SUSPENDED and status.reason == "SuspendedOnFailure"
+    return status.state is State.SUSPENDED and status.reason == Reason.SUSPENDED_ON_FAILURE
 
 
 def _alert(alert: Alert, occasion: object, summary: str, now: datetime) -> Notice:

@@ -9,6 +9,8 @@ from hopsjobs.api.base import Manifest
 
 @dataclass(frozen=True, slots=True)
 class ChildInputs:
+    """What one child run stands for."""
+
     tag: str
     """The value or the fire that it stands for: unique in the set, shown in dry runs, and hashed into its name."""
     spec: Manifest
@@ -17,8 +19,12 @@ class ChildInputs:
 
 
 class ChildSet(Protocol):
+    """The children of a range or backfill, which are never all listed at once."""
+
     @property
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How many there are."""
+        ...
 
     def at(self, index: int) -> ChildInputs:
         """Costs about the same for any index."""

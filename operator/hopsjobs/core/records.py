@@ -6,22 +6,36 @@ Reading one never fails: whatever a user can store is judged later, by the objec
 from dataclasses import dataclass
 from datetime import datetime
 from sys import intern
+from typing import NamedTuple
 
 import orjson
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin
 from hopsjobs.api.run_status import ENDED_STATES, State
 from hopsjobs.api.times import parse_time
 from hopsjobs.core.job.revision import canonical_spec
+from hopsjobs.core.ownership import ChildPlace, Provenance, provenance_of, small_number
 from hopsjobs.core.run.frozen_inputs import FrozenInputs
 
-_ORIGINS = {origin.value: origin for origin in Origin}
+PAUSE_SIGNAL = "Pause"
+STOP_SIGNAL = "Stop"
+
+
+class TaskSelection(NamedTuple):
+    """The fields of a run that choose which tasks it runs."""
+
+    phase: str = "verify"
+    no_lifecycle: bool = False
+    targets: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
 class ObjectRecord:
+    """What every cached object has."""
+
     namespace: str
     name: str
     uid: str
@@ -34,6 +48,8 @@ class ObjectRecord:
 
 @dataclass(slots=True)
 class JobRecord(ObjectRecord):
+    """A Job. Its parts are kept as JSON, which is far smaller than dictionaries."""
+
     metadata_json: bytes
     spec_json: bytes
     status_json: bytes
@@ -46,6 +62,8 @@ class JobRecord(ObjectRecord):
 
 @dataclass(slots=True)
 class ScheduleRecord(ObjectRecord):
+    """A Schedule. Its parts are kept as JSON, which is far smaller than dictionaries."""
+
     metadata_json: bytes
     spec_json: bytes
     status_json: bytes
@@ -56,10 +74,12 @@ class ScheduleRecord(ObjectRecord):
 
 @dataclass(slots=True)
 class RunRecord(ObjectRecord):
+    """What other objects need to know of a run."""
+
     job: str
     owner_uid: str | None
     """The Job that owns it, and so prunes it."""
-    origin: Origin
+    provenance: Provenance
     state: State | None
     reason: str
     started: bool
@@ -70,16 +90,14 @@ class RunRecord(ObjectRecord):
     suspended: bool
     """Its spec or its parent asks it to pause."""
     signal: str
+    """What its parent or its Schedule has told it: `Pause`, `Stop <reason>` or nothing."""
+    parent_restarts: int
+    """How many of its parent's restarts it has been told of."""
     schedule: str | None
     fire: datetime | None
     previous_fire: datetime | None
-    scope: tuple[str, bool, tuple[str, ...]] | None
+    scope: TaskSelection | None
     """The phase, `noLifecycle` and `targets` of a run that has a fire, unless all are at their default."""
-    parent: str | None
-    source_uid: str | None
-    """The UID of its parent, or of the run that triggered it."""
-    place: tuple[str, int, int, int, str] | None
-    """For a child: its parent's node, the instance, the attempt, the restarts signalled, the parent's revision."""
     arrival: int
     """Orders runs that were made in the same second."""
     body: Manifest | None
@@ -87,7 +105,28 @@ class RunRecord(ObjectRecord):
 
     @property
     def ended(self) -> bool:
+        """Whether its stored state is final."""
         return self.state in ENDED_STATES
+
+    @property
+    def origin(self) -> Origin:
+        """Who made it."""
+        return self.provenance.origin
+
+    @property
+    def parent(self) -> str | None:
+        """The name of the run whose child it is."""
+        return self.provenance.parent
+
+    @property
+    def source_uid(self) -> str | None:
+        """The UID of its parent, or of the run that triggered it."""
+        return self.provenance.source_uid
+
+    @property
+    def place(self) -> ChildPlace | None:
+        """Which attempt of its parent it is."""
+        return self.provenance.place
 
 
 def _identity(body: Manifest) -> tuple[str, str, str, int, int, datetime, bool]:
@@ -103,19 +142,20 @@ def _identity(body: Manifest) -> tuple[str, str, str, int, int, datetime, bool]:
     )
 
 
-def _tight(data: bytes) -> bytes:
+def _compact(data: bytes) -> bytes:
     # orjson leaves its whole buffer allocated behind what it returns.
     return bytes(memoryview(data))
 
 
 def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
+    """Reduces a Job to what the cache keeps."""
     spec, metadata = body["spec"], body["metadata"]
-    spec_json = _tight(canonical_spec(spec))
+    spec_json = _compact(canonical_spec(spec))
     return JobRecord(
         *_identity(body),
-        metadata_json=_tight(orjson.dumps(metadata)),
+        metadata_json=_compact(orjson.dumps(metadata)),
         spec_json=spec_json,
-        status_json=_tight(orjson.dumps(body.get("status", {}))),
+        status_json=_compact(orjson.dumps(body.get("status", {}))),
         revision=intern(names.revision_name(metadata["name"], metadata["uid"], spec_json)),
         triggered_by=tuple({trigger["jobName"]: None for trigger in spec.get("triggers", ())}),
         calls=tuple({task["runJob"]["jobName"]: None for task in (spec, *spec.get("tasks", ())) if "runJob" in task}),
@@ -123,29 +163,34 @@ def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
 
 
 def schedule_record(body: Manifest, _: ScheduleRecord | None = None) -> ScheduleRecord:
+    """Reduces a Schedule to what the cache keeps."""
     return ScheduleRecord(
         *_identity(body),
-        metadata_json=_tight(orjson.dumps(body["metadata"])),
-        spec_json=_tight(canonical_spec(body["spec"])),
-        status_json=_tight(orjson.dumps(body.get("status", {}))),
+        metadata_json=_compact(orjson.dumps(body["metadata"])),
+        spec_json=_compact(canonical_spec(body["spec"])),
+        status_json=_compact(orjson.dumps(body.get("status", {}))),
         job=intern(body["spec"]["jobName"]),
         seen_as=seen_as(body["metadata"]),
     )
 
 
 def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
+    """Reduces a run to what the cache keeps. `earlier` is the record of its previous version."""
     metadata, spec, status = body["metadata"], body["spec"], body.get("status", {})
-    notes = metadata.get("annotations", {})
+    annotations = metadata.get("annotations", {})
     state = State(status["state"]) if "state" in status else None
     owner = next((owner["uid"] for owner in metadata.get("ownerReferences", ()) if owner["kind"] == "Job"), None)
-    signal = notes.get(names.SIGNAL_ANNOTATION, "")
-    fire = _time(notes.get(names.FIRE_ANNOTATION) or status.get("fireTime"))
+    # Who made a run is decided once, so that a later edit of its annotations changes nothing.
+    provenance = earlier.provenance if earlier else provenance_of(body)
+    steerable = provenance.origin is Origin.SCHEDULE or provenance.place is not None
+    signal = annotations.get(names.SIGNAL_ANNOTATION, "") if steerable else ""
+    fire = provenance.fire or _time(status.get("fireTime"))
     inputs = {} if fire is None else FrozenInputs.parse(status.get("inputs")).repaired_spec or spec
     return RunRecord(
         *_identity(body),
         job=intern(spec["jobName"]),
         owner_uid=_shared(owner),
-        origin=_ORIGINS.get(notes.get(names.ORIGIN_ANNOTATION), Origin.APPLIED),
+        provenance=provenance,
         state=state,
         reason=intern(status.get("reason", "")),
         started="revision" in status,
@@ -153,15 +198,13 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
         revision=_shared(status.get("revision")),
         is_parent=bool(spec.get("ranges") or "backfill" in spec or "children" in status),
         dry_run=spec.get("dryRun", False),
-        suspended=spec.get("suspend", False) or signal == "Pause",
+        suspended=spec.get("suspend", False) or signal == PAUSE_SIGNAL,
         signal=signal,
-        schedule=_shared(notes.get(names.SCHEDULE_ANNOTATION) or status.get("schedule")),
+        parent_restarts=small_number(annotations.get(names.RESTARTS_ANNOTATION, "")) if provenance.place else 0,
+        schedule=provenance.schedule or _shared(status.get("schedule")),
         fire=fire,
         previous_fire=_time(inputs.get("logicalDate")),
         scope=_scope(inputs),
-        parent=_shared(notes.get(names.PARENT_ANNOTATION)),
-        source_uid=_shared(notes.get(names.SOURCE_UID_ANNOTATION)),
-        place=_place(notes),
         arrival=earlier.arrival if earlier else int(metadata["resourceVersion"]),
         body=None if state in ENDED_STATES and not _needs_cleanup(body) else body,
     )
@@ -174,8 +217,16 @@ def next_due(schedule: ScheduleRecord) -> str:
     return str(status.get("nextFireTime", "never")) if is_current else ""
 
 
-def drops_workspace(status: Manifest) -> bool:
-    return status.get("state") == State.KILLED and "workspace" in status and "snapshot" not in status
+def wants_snapshot(spec: Manifest, status: Manifest) -> bool:
+    """Whether an ended run's `saveSnapshot` has yet to be carried out. Until then the run is not pruned."""
+    has_run = "revision" in status and not spec.get("dryRun")
+    return "saveSnapshot" in spec and has_run and not (status.get("snapshot") or status.get("snapshotError"))
+
+
+def drops_workspace(spec: Manifest, status: Manifest) -> bool:
+    """Whether the run was killed, and its workspace is now to be deleted."""
+    is_kept = "snapshot" in status or wants_snapshot(spec, status)
+    return status.get("state") == State.KILLED and "workspace" in status and not is_kept
 
 
 def seen_mark(record: ObjectRecord) -> Manifest:
@@ -190,6 +241,7 @@ def seen_as(metadata: Manifest) -> str | None:
 
 
 def lacks_seen_mark(metadata: Manifest) -> bool:
+    """Whether a run that a user applied still needs its `seen_mark`."""
     return seen_as(metadata) is None and names.JOB_UID_ANNOTATION not in metadata.get("annotations", {})
 
 
@@ -199,27 +251,20 @@ def _needs_cleanup(body: Manifest) -> bool:
         status.get("triggers")
         or status.get("notices")
         or status.get("observedGeneration") != metadata.get("generation", 1)
-        or drops_workspace(status)
+        or status.get("appUrl")
+        or status.get("obsoleteConfigMaps")
+        or any(condition["type"] == Reason.WRITE_REFUSED for condition in status.get("conditions", ()))
+        or wants_snapshot(body["spec"], status)
+        or drops_workspace(body["spec"], status)
         or lacks_seen_mark(metadata)
     )
 
 
-def _place(notes: dict[str, str]) -> tuple[str, int, int, int, str] | None:
-    try:
-        return (
-            intern(notes[names.NODE_ANNOTATION]),
-            int(notes[names.INSTANCE_ANNOTATION]),
-            int(notes[names.ATTEMPT_ANNOTATION]),
-            int(notes[names.RESTARTS_ANNOTATION]),
-            intern(notes[names.REVISION_ANNOTATION]),
-        )
-    except (KeyError, ValueError):
-        return None
-
-
-def _scope(inputs: Manifest) -> tuple[str, bool, tuple[str, ...]] | None:
-    scope = inputs.get("phase", "verify"), inputs.get("noLifecycle", False), tuple(inputs.get("targets", ()))
-    return None if scope == ("verify", False, ()) else scope
+def _scope(inputs: Manifest) -> TaskSelection | None:
+    scope = TaskSelection(
+        inputs.get("phase", "verify"), inputs.get("noLifecycle", False), tuple(inputs.get("targets", ()))
+    )
+    return None if scope == TaskSelection() else scope
 
 
 def _shared(text: str | None) -> str | None:

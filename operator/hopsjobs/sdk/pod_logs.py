@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import PODS
+from hopsjobs.core.ownership import is_our_pod
 from hopsjobs.core.run.attempts import AttemptResult
 from hopsjobs.core.run.pod_outcomes import pod_record
 from hopsjobs.sdk.client import Client
@@ -78,7 +79,7 @@ def run_selector(run_uid: str) -> str:
 
 def attempts_of(client: Client, run_uid: str) -> list[RunPod]:
     """A run's pods, oldest first."""
-    attempts = map(RunPod, client.items(PODS, run_selector(run_uid)))
+    attempts = (RunPod(pod) for pod in client.items(PODS, run_selector(run_uid)) if is_our_pod(pod["metadata"]))
     return sorted(attempts, key=lambda a: (a.pod["metadata"]["creationTimestamp"], a.node_id, a.instance, a.number))
 
 

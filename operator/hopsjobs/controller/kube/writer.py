@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import Resource
@@ -14,10 +14,20 @@ ItemT = TypeVar("ItemT")
 
 
 class Stale(Exception):
-    """The object changed under us. The cache has caught up, so plan again."""
+    """The object changed meanwhile. The cache now has the new version, so plan again."""
+
+
+class Created(NamedTuple):
+    """The object that has the name which a create asked for."""
+
+    body: Manifest
+    is_new: bool
+    """False if it may have existed before. The caller must then check that it is the object that it meant."""
 
 
 class Writer:
+    """Sends writes through the limiter, and puts their answers into the caches."""
+
     def __init__(
         self, api: Api, limiter: WriteLimiter, stores: Iterable[Store[Any]], check_lease: Callable[[], None]
     ) -> None:
@@ -28,8 +38,8 @@ class Writer:
 
     async def create(
         self, resource: Resource, namespace: str, manifest: Manifest, priority: Priority = Priority.START
-    ) -> Manifest:
-        """The object of that name, made now or before. The caller checks that it is the one it meant."""
+    ) -> Created:
+        """Creates the object, or reads the one that has its name."""
         try:
             made = await self._send("POST", resource.path(namespace), namespace, priority, manifest)
         except ApiError as error:
@@ -39,8 +49,8 @@ class Writer:
             existing = await self._api.get(resource, namespace, manifest["metadata"]["name"])
             if existing is None:
                 raise
-            made = existing
-        return self._cached(resource, made)
+            return Created(self._cached(resource, existing), is_new=False)
+        return Created(self._cached(resource, made), is_new=True)
 
     async def write_status(
         self, resource: Resource, metadata: Manifest, status: Manifest, priority: Priority = Priority.END
@@ -56,7 +66,7 @@ class Writer:
         try:
             self._cached(resource, await self._send("PUT", path, namespace, priority, body))
         except ApiError as error:
-            await self._catch_up(resource, namespace, name, error)
+            await self._refresh_and_raise(resource, namespace, name, error)
 
     async def patch(
         self,
@@ -74,7 +84,7 @@ class Writer:
             )
         except ApiError as error:
             if error.status != 404:
-                await self._catch_up(resource, namespace, name, error)
+                await self._refresh_and_raise(resource, namespace, name, error)
             return None
         return self._cached(resource, patched)
 
@@ -113,7 +123,7 @@ class Writer:
             store.remove(metadata["namespace"], metadata["name"], int(metadata["resourceVersion"]))
         return body
 
-    async def _catch_up(self, resource: Resource, namespace: str, name: str, error: ApiError) -> None:
+    async def _refresh_and_raise(self, resource: Resource, namespace: str, name: str, error: ApiError) -> None:
         if resource in self._stores and (error.unclear or error.status in (404, 409)):
             await self._stores[resource].refresh(self._api, namespace, name)
         if error.status in (404, 409):

@@ -1,69 +1,102 @@
-"""What is left to do for a run that has ended or is gone."""
+"""What is left to do for a run that has ended or is gone, and for pods that belong to no run."""
 
+import logging
 from functools import partial
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import RUNS
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.controller.context import Context
+from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import each
-from hopsjobs.controller.run.outbox import make_triggered_runs, undelivered
+from hopsjobs.controller.run.outbox import create_triggered_runs, undelivered
+from hopsjobs.controller.run.provision import delete_obsolete
 from hopsjobs.controller.run.scope import Scope
-from hopsjobs.controller.run.steps import release, take_step
+from hopsjobs.controller.run.steps import is_held, release_attempts, release_pod, take_steps
 from hopsjobs.controller.run.tracker import Tracker
-from hopsjobs.controller.run.workspaces import SAVE_FIELD, drop_workspace, keep_snapshot
-from hopsjobs.core.records import drops_workspace, lacks_seen_mark, seen_mark
-from hopsjobs.core.run.planner import plan_without_graph
+from hopsjobs.controller.run.workspaces import delete_workspace, save_snapshot
+from hopsjobs.core.records import drops_workspace, lacks_seen_mark, seen_mark, wants_snapshot
+from hopsjobs.core.run.attempts import Attempt
+from hopsjobs.core.run.planner import plan_leftovers
+from hopsjobs.core.run.refusals import Action, Verb, refusal_to_report, set_refusal_condition
+
+log = logging.getLogger(__name__)
+
+
+async def release_foreign_pod(ctx: Context, key: Key, flush: bool) -> Next:
+    """A copy of one of our pods has our finalizer too. It is removed, and the pod is otherwise left alone."""
+    pod = ctx.caches.pods.get(key.namespace, key.name)
+    if pod and not pod.is_ours:
+        log.warning("Pod %s/%s has our labels, but we did not create it; ignoring it", key.namespace, key.name)
+        await release_pod(ctx.writer, key.namespace, key.name, Priority.BOOKKEEPING)
+    return Next()
 
 
 async def release_deleted_run(ctx: Context, key: Key, tracker: Tracker) -> None:
-    """The run was deleted. Nothing is retried, and the garbage collector deletes its pods."""
-    await each(tracker.all(), partial(release, ctx.writer, key.namespace, tracker, priority=Priority.END))
+    """Removes our finalizer from the pods of a deleted run, which the garbage collector deletes."""
+    errors: list[ApiError] = []
+
+    async def release(attempt: Attempt) -> None:
+        try:
+            if is_held(attempt):
+                await release_pod(ctx.writer, key.namespace, attempt.name, Priority.END)
+            tracker.drop(attempt)
+        except ApiError as error:
+            errors.append(error)
+
+    await each(tracker.all(), release)
     if ctx.alert_sender:
         ctx.alert_sender.forget(tracker.uid)
     if not tracker.attempts:
         ctx.relations.trackers.set(key.namespace, key.name, tracker.uid, None)
+    if errors:
+        raise errors[0]
 
 
 async def clean_up_ended_run(scope: Scope) -> Next:
-    ctx, run, tracker = scope.ctx, scope.run, scope.tracker
-    plan = plan_without_graph(RunStatus(state=run.state), tracker.attempts, ctx.now())
+    """Empties an ended run's outbox and releases its pods. The run is pruned only after that."""
+    ctx, run, tracker, began = scope.ctx, scope.run, scope.tracker, scope.ctx.now()
+    plan = plan_leftovers(RunStatus(state=run.state), tracker.attempts, tracker.refusals, began)
     try:
-        if run.body is not None:
-            await _finish_cleanup(scope, run.body)
+        # The cache keeps only a summary of a run with an empty outbox, so one with a refusal to show is read again.
+        must_report = run.body is None and refusal_to_report(tracker.refusals, began)
+        body = await ctx.api.get(RUNS, run.namespace, run.name) if must_report else run.body
+        if body and body["metadata"]["uid"] == run.uid:
+            await _empty_outbox(scope, body)
     finally:
-        await each(plan.steps, partial(take_step, scope, None))
-        await each(plan.releases, partial(release, ctx.writer, run.namespace, tracker, priority=Priority.BOOKKEEPING))
-    if run.body is not None:
-        await mark_as_seen(scope, run.body, Priority.BOOKKEEPING)
+        await take_steps(scope, plan.steps)
+        await release_attempts(scope, plan.releases, Priority.BOOKKEEPING)
+    await mark_as_seen(scope, Priority.BOOKKEEPING)
+    plan.wake_at(tracker.next_retry(began))
     current = ctx.caches.runs.get(run.namespace, run.name)
     if not tracker.attempts and current and current.uid == run.uid and current.body is None:
         await release_deleted_run(ctx, Key(RUNS.kind, run.namespace, run.name), tracker)
     return Next(wake=plan.wake)
 
 
-async def mark_as_seen(scope: Scope, body: Manifest, priority: Priority) -> None:
+async def mark_as_seen(scope: Scope, priority: Priority) -> None:
+    """Annotates a run that a user applied, so that a copy restored from a backup does not run again."""
     run = scope.run
-    if lacks_seen_mark(body["metadata"]):
-        await scope.ctx.writer.patch(RUNS, run.namespace, run.name, seen_mark(run), priority)
+    if run.body and lacks_seen_mark(run.body["metadata"]):
+        patch = partial(scope.ctx.writer.patch, RUNS, run.namespace, run.name, seen_mark(run), priority)
+        await scope.try_action(Action(Verb.MARK, run.name), patch)
 
 
-async def _finish_cleanup(scope: Scope, body: Manifest) -> None:
-    stored = body["status"]
-    status = RunStatus(**stored)
+async def _empty_outbox(scope: Scope, body: Manifest) -> None:
+    spec, stored = body["spec"], RunStatus(**body["status"])
+    status = stored.model_copy(update={"observed_generation": body["metadata"]["generation"]})
     status.notices = undelivered(scope, status.notices)
     if status.triggers:
-        await make_triggered_runs(scope, body, status)
-    wanted = body["spec"].get("saveSnapshot")
-    edited_since_the_end = status.observed_generation != scope.run.generation
-    if wanted and edited_since_the_end and not status.snapshot and SAVE_FIELD not in status.message:
-        # Whoever asks may have been a moment too late, and pruning would lose what they want kept.
-        await keep_snapshot(scope, wanted, status)
-    if drops_workspace(status.manifest()) and status.workspace:
-        await drop_workspace(scope, status.workspace)
-        status.workspace = None
-    status.triggers, status.observed_generation = [], scope.run.generation
-    if status.manifest() != stored:
+        status.triggers = await create_triggered_runs(scope, body, status)
+    if wants_snapshot(spec, body["status"]):
+        await save_snapshot(scope, spec["saveSnapshot"], status)
+    # This comes after the final status, so that a `saveSnapshot` that was set in time is never too late.
+    if drops_workspace(spec, status.manifest()) and (claim := status.workspace):
+        deleted = await scope.try_action(Action(Verb.DELETE_CLAIM, claim), partial(delete_workspace, scope, claim))
+        status.workspace = None if deleted else claim
+    await delete_obsolete(scope, status)
+    set_refusal_condition(status, refusal_to_report(scope.tracker.refusals, scope.ctx.now()), stored)
+    if status.manifest() != body["status"]:
         await scope.ctx.writer.write_status(RUNS, body["metadata"], status.manifest())

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput, parse_model
-from hopsjobs.api.kinds import CLAIMS, RUNS
+from hopsjobs.api.kinds import RUNS
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus, State
 from hopsjobs.controller.kube.writer import each
 from hopsjobs.controller.run.scope import Scope
+from hopsjobs.controller.run.workspaces import take_over_workspace
 from hopsjobs.core.records import JobRecord, run_record
 from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.progress import task_statuses
@@ -20,6 +21,8 @@ _FIELD = "spec.repairOf"
 
 @dataclass(frozen=True, slots=True)
 class Original:
+    """The run that a repair repairs."""
+
     name: str
     uid: str
     spec: RunSpec
@@ -27,7 +30,7 @@ class Original:
 
 
 async def read_original(scope: Scope, spec: RunSpec, status: RunStatus) -> Original:
-    """Also notes in `status` what the repair takes from it."""
+    """Reads the run to repair, and records its inputs in `status`. Raises InvalidInput."""
     body = await scope.ctx.api.get(RUNS, scope.run.namespace, spec.repair_of or "")
     if body is None:
         raise InvalidInput(_FIELD, f"there is no run {spec.repair_of}; it may have been pruned")
@@ -39,6 +42,7 @@ async def read_original(scope: Scope, spec: RunSpec, status: RunStatus) -> Origi
 
 
 async def inherit(scope: Scope, original: Original, definition: Definition, status: RunStatus, job: JobRecord) -> None:
+    """Gives the repair the finished tasks, outputs and workspace of the original. Raises InvalidInput."""
     before = original.status
     if before.revision is None:
         return
@@ -52,26 +56,13 @@ async def inherit(scope: Scope, original: Original, definition: Definition, stat
         return
 
     async def copy_output(place: tuple[str, int]) -> None:
-        (text,) = await scope.read_parts([names.output_name(original.name, original.uid, *place)], _FIELD)
-        await scope.keep(names.output_name(scope.run.name, scope.run.uid, *place), text)
+        (text,) = await scope.read_parts(
+            [names.output_name(original.name, original.uid, *place)], f"the output of {original.name}"
+        )
+        await scope.store_text(names.output_name(scope.run.name, scope.run.uid, *place), text)
 
     kept = task_statuses(definition.graph, status)
     await each([(node.id, instance) for node, entry in kept for instance in entry.outputs], copy_output)
     if before.workspace:
-        await _share_workspace(scope, original.name, before.workspace)
+        await take_over_workspace(scope, original.name, before.workspace)
         status.workspace = before.workspace
-
-
-async def _share_workspace(scope: Scope, original: str, claim_name: str) -> None:
-    """With both as its owners, the claim lasts as long as either run."""
-    run = scope.run
-    claim = await scope.ctx.api.get(CLAIMS, run.namespace, claim_name)
-    if claim is None or "deletionTimestamp" in claim["metadata"]:
-        raise InvalidInput(_FIELD, f"the workspace of {original}, claim {claim_name}, was deleted; make a new run")
-    owners = claim["metadata"].get("ownerReferences", [])
-    if any(owner["kind"] == "ConfigMap" for owner in owners):
-        raise InvalidInput(_FIELD, f"the workspace of {original} is now a snapshot; use fromSnapshot")
-    if all(owner["uid"] != run.uid for owner in owners):
-        ours = names.owner_reference(RUNS.kind, run.name, run.uid) | {"controller": False}
-        metadata = {"resourceVersion": claim["metadata"]["resourceVersion"], "ownerReferences": [*owners, ours]}
-        await scope.ctx.writer.patch(CLAIMS, run.namespace, claim_name, {"metadata": metadata})

@@ -1,79 +1,75 @@
-"""Makes the pods and child runs that a plan asks for, with the ConfigMaps that they mount."""
+"""Creates the pods and child runs that a plan asks for, with the ConfigMaps that they mount."""
 
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.api.kinds import CONFIG_MAPS, PODS, RUNS
-from hopsjobs.api.run import Origin
+from hopsjobs.api.kinds import PODS, RUNS
+from hopsjobs.api.limits import MAX_INPUTS_BYTES
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.writer import each
 from hopsjobs.controller.run.provision import source_name
-from hopsjobs.controller.run.scope import MissingInput, Scope
-from hopsjobs.core.job.graph import Node, NodeKind
+from hopsjobs.controller.run.scope import MissingInput, Scope, parse_text
+from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.core.job.task_work import source_of
 from hopsjobs.core.payload import join_records, slice_of, split_records
 from hopsjobs.core.pods.inputs import in_parts, inputs_text
 from hopsjobs.core.pods.pod import build_pod
 from hopsjobs.core.pods.pod_request import PayloadSlice, PodRequest
-from hopsjobs.core.run.attempts import Attempt, AttemptResult, child_attempt
-from hopsjobs.core.run.definition import Definition, child_spec
+from hopsjobs.core.records import RunRecord
+from hopsjobs.core.run.attempts import ChildAttempt, PodAttempt, child_attempt
+from hopsjobs.core.run.child_runs import attempt_name, child_manifest, is_expected_child
+from hopsjobs.core.run.definition import Definition
+from hopsjobs.core.run.instances import after_refused_launch
 from hopsjobs.core.run.plan import Launch
 from hopsjobs.core.run.pod_outcomes import pod_record
 from hopsjobs.core.run.progress import output_names
-from hopsjobs.core.run.refusals import SETUP_ERROR, blocked, reason_to_wait
-from hopsjobs.core.run.stopping import setup_timeout
-from hopsjobs.core.run.submission import interval_of, place_annotations, run_manifest
+from hopsjobs.core.run.refusals import Action, Refusal, Verb, reason_to_wait
 
-# Then the run is planned again, so that its status keeps up and a cancel is seen.
+# After this long the run is planned again, so that its status keeps up.
 _BUDGET_SECONDS = 5
-_PAYLOAD_KEYS = {"payload", "payloadJson", "payloadFrom"}
 
 
-def attempt_name(scope: Scope, definition: Definition, node: Node, instance: int, number: int) -> str:
-    tag = definition.children.at(instance).tag if definition.children else instance
-    return names.attempt_name(scope.run.name, scope.run.uid, node.id, tag, number)
-
-
-async def adopt(scope: Scope, pod: Manifest) -> None:
-    """Take in a pod that was read or made, even if the watch does not select it."""
+async def adopt_pod(scope: Scope, pod: Manifest) -> bool:
+    """Tracks a pod that was read or created, even if the watch does not select it. False if it is not this run's."""
     record = pod_record(pod)
-    if record.run_uid != scope.run.uid:
-        raise InvalidInput("metadata.name", f"another pod has the name {record.name}")
+    if not record.is_ours or record.run_uid != scope.run.uid:
+        return False
     known = scope.tracker.get(record.attempt.node_id, record.name)
-    if known is None or (known.missing and known.version <= record.version):
-        scope.tracker.amend(record.attempt)
+    was_missing = isinstance(known, PodAttempt) and known.missing and not known.over and known.version <= record.version
+    if known is None or was_missing:
+        scope.tracker.replace(record.attempt)
         scope.look_again()
     if names.TRACKED_LABEL not in pod["metadata"].get("labels", {}) and not record.attempt.over:
         tracked = {"metadata": {"labels": {names.TRACKED_LABEL: "true"}}}
         await scope.ctx.writer.patch(PODS, record.namespace, record.name, tracked)
+    return True
 
 
 @dataclass(slots=True)
 class Launcher:
+    """Carries out one pass's launches."""
+
     scope: Scope
     definition: Definition
     status: RunStatus
 
     async def launch_all(self, launches: list[Launch]) -> bool:
-        """Whether it got through them all. A node that is refused one launch gets no more in this pass."""
-        scope, refused_nodes = self.scope, set()
+        """Returns whether it got through them all. A node that is refused one launch gets no more in this pass."""
+        refused_nodes: set[str] = set()
         out_of_time_at, cut_short = time.monotonic() + _BUDGET_SECONDS, False
 
         def still_wanted() -> Iterator[Launch]:
             nonlocal cut_short
             for launch in launches:
-                run = scope.ctx.caches.runs.get(scope.run.namespace, scope.run.name)
-                changed = not run or (run.generation, run.signal, run.deleted) != (
-                    scope.run.generation,
-                    scope.run.signal,
-                    False,
-                )
-                if changed or time.monotonic() > out_of_time_at:
+                if self._run_has_changed() or time.monotonic() > out_of_time_at:
                     cut_short = True
                     return
                 if launch.node.id not in refused_nodes:
@@ -81,35 +77,64 @@ class Launcher:
 
         async def launch_one(launch: Launch) -> None:
             try:
-                await (self._make_pod(launch) if launch.node.makes_pods else self._make_child(launch))
+                await (self._create_pod(launch) if launch.node.makes_pods else self._create_child(launch))
                 if launch.node.id not in refused_nodes:
-                    scope.tracker.blocks.pop(launch.node.id, None)
+                    self.scope.tracker.refusals.pop(Action(Verb.LAUNCH, launch.node.id), None)
             except (ApiError, InvalidInput) as error:
                 refused_nodes.add(launch.node.id)
-                self._refused(launch, error)
+                self._record_refusal(launch, error)
 
         await each(still_wanted(), launch_one)
         return not cut_short
 
-    def _refused(self, launch: Launch, error: ApiError | InvalidInput) -> None:
-        tracker, node, now = self.scope.tracker, launch.node, self.scope.ctx.now()
-        reason = SETUP_ERROR if isinstance(error, MissingInput) else None
+    def adopt_child(self, child: RunRecord | None) -> bool:
+        """Tracks a child run that was read. False if it is not the child that this run would have made."""
+        if child is None or child.place is None or child.source_uid != self.scope.run.uid:
+            return False
+        attempt = child_attempt(child)
+        assert isinstance(attempt, ChildAttempt)
+        if not self._is_ours(attempt):
+            return False
+        self.scope.tracker.put(attempt)
+        self.scope.look_again()
+        return True
+
+    def drop_foreign_children(self) -> None:
+        """Forgets the runs that claim to be this run's children and are not, before the planner sees them."""
+        tracker = self.scope.tracker
+        for node_id in tracker.changes.nodes:
+            children = [each for each in tracker.attempts.get(node_id, {}).values() if isinstance(each, ChildAttempt)]
+            for child in children:
+                if child.uid and not self._is_ours(child):
+                    tracker.drop(child)
+
+    def _is_ours(self, child: ChildAttempt) -> bool:
+        checked = self.scope.tracker.checked_children
+        if child.uid not in checked and is_expected_child(self.scope.run, self.definition, self.status, child):
+            checked.add(child.uid)
+        return child.uid in checked
+
+    def _run_has_changed(self) -> bool:
+        planned = self.scope.run
+        run = self.scope.ctx.caches.runs.get(planned.namespace, planned.name)
+        return run is None or run.deleted or (run.generation, run.signal) != (planned.generation, planned.signal)
+
+    def _record_refusal(self, launch: Launch, error: ApiError | InvalidInput) -> None:
+        scope, action = self.scope, Action(Verb.LAUNCH, launch.node.id)
+        reason = Reason.SETUP_ERROR if isinstance(error, MissingInput) else None
         if isinstance(error, ApiError):
             reason = reason_to_wait(error.status, str(error))
-        block = blocked(tracker.blocks.get(node.id), reason, str(error), now) if reason else None
-        if block and not (reason == SETUP_ERROR and now >= block.since + setup_timeout(node.task)):
-            tracker.blocks[node.id] = block
-            tracker.touched.add(node.id)
+        name = attempt_name(scope.run, self.definition, launch.node, launch.instance, launch.number)
+        earlier = scope.tracker.refusals.pop(action, None)
+        outcome = after_refused_launch(launch, name, earlier, reason, str(error), scope.ctx.now())
+        if isinstance(outcome, Refusal):
+            scope.tracker.refusals[action] = outcome
+            scope.tracker.changes.nodes.add(launch.node.id)
         else:
-            tracker.blocks.pop(node.id, None)
-            name = attempt_name(self.scope, self.definition, node, launch.instance, launch.number)
-            attempt = Attempt(name, node.id, launch.instance, launch.number, is_pod=node.makes_pods, over=True)
-            attempt.outcome, attempt.reason = AttemptResult.SETUP_FAILED, "PodRefused" if node.makes_pods else "Refused"
-            attempt.message = f"could not be made: {error}"[:2000]
-            tracker.put(attempt)
-        self.scope.look_again()
+            scope.tracker.put(outcome)
+        scope.look_again()
 
-    async def _make_pod(self, launch: Launch) -> None:
+    async def _create_pod(self, launch: Launch) -> None:
         scope, node = self.scope, launch.node
         is_probe, source = node.kind is NodeKind.PROBE, source_of(node.task)
         request = PodRequest(
@@ -125,74 +150,58 @@ class Launcher:
         )
         bundle = build_pod(request)
         for config_map in bundle.config_maps:
-            if config_map["metadata"]["name"] not in scope.tracker.made:
-                await scope.ctx.writer.create(CONFIG_MAPS, scope.run.namespace, config_map)
-                scope.tracker.made.add(config_map["metadata"]["name"])
-        pod = await scope.ctx.writer.create(PODS, scope.run.namespace, bundle.pod)
-        if not scope.tracker.has(node.id, pod["metadata"]["name"]):
-            await adopt(scope, pod)
+            if config_map["metadata"]["name"] not in scope.tracker.config_maps:
+                await scope.store_config_map(config_map)
+        pod = (await scope.ctx.writer.create(PODS, scope.run.namespace, bundle.pod)).body
+        name = pod["metadata"]["name"]
+        if scope.tracker.get(node.id, name) is None and not await adopt_pod(scope, pod):
+            raise InvalidInput("metadata.name", f"another pod has the name {name}")
 
     async def _payload_slice(self, launch: Launch) -> PayloadSlice | None:
-        scope, count = self.scope, self.status.payload_records
+        scope, tracker, count = self.scope, self.scope.tracker, self.status.payload_records
         if count is None:
             return None
         whole, part = scope.part_name("payload"), slice_of(count, launch.instances, launch.instance)
         if len(part) == count:
             return PayloadSlice(whole, 0)
         name = scope.part_name("slice", part.start, part.stop)
-        if name not in scope.tracker.made:
-            if scope.tracker.records is None:
-                scope.tracker.records = split_records(*await scope.read_parts([whole], "payload"))
-            await scope.keep(name, join_records(scope.tracker.records[part.start : part.stop]))
+        if name not in tracker.config_maps:
+            if tracker.payload_records is None:
+                (text,) = await scope.read_parts([whole], "payload")
+                tracker.payload_records = await parse_text(len(text), partial(split_records, text))
+            await scope.store_text(name, join_records(tracker.payload_records[part.start : part.stop]))
         return PayloadSlice(name, part.start)
 
     async def _inputs(self, launch: Launch) -> tuple[str, ...]:
         scope, run, key = self.scope, self.scope.run, (launch.node.id, self.status.restarts)
         if launch.upstream and key not in scope.tracker.inputs:
+            stored = [output_names(run.name, run.uid, node, entry) for node, entry in launch.upstream]
+            field = "the output of its dependencies"
+            outputs = await scope.read_parts([name for each in stored for name in each], field, MAX_INPUTS_BYTES)
+            remaining = iter(outputs)
             upstream = [
-                (node.task.key, entry, await scope.read_parts(output_names(run.name, run.uid, node, entry), "output"))
-                for node, entry in launch.upstream
+                (node.task.key, entry, list(islice(remaining, len(entry.outputs)))) for node, entry in launch.upstream
             ]
-            parts = {
-                scope.part_name("inputs", index, text): text
-                for index, text in enumerate(in_parts(inputs_text(upstream)))
-            }
-            for name in parts.keys() - scope.tracker.made:
-                await scope.keep(name, parts[name])
+            text = await parse_text(sum(map(len, outputs)), partial(inputs_text, upstream))
+            parts = {scope.part_name("inputs", index, part): part for index, part in enumerate(in_parts(text))}
+            for name, part in parts.items():
+                if name not in scope.tracker.config_maps:
+                    await scope.store_text(name, part)
             scope.tracker.inputs[key] = tuple(parts)
         return scope.tracker.inputs.get(key, ())
 
-    async def _make_child(self, launch: Launch) -> None:
-        scope, status, parent, node = self.scope, self.status, self.definition.spec, launch.node
-        run, schedule, fire = scope.run, None, None
-        if self.definition.children:
-            inputs = self.definition.children.at(launch.instance)
-            job, job_uid, spec, fire = run.job, status.job_uid or "", child_spec(parent, inputs), inputs.fire
-            origin = Origin.BACKFILL if parent.backfill else Origin.RANGE
-            schedule = parent.backfill.schedule_name if parent.backfill else None
-            if status.payload_records is not None:
-                spec = {key: value for key, value in spec.items() if key not in _PAYLOAD_KEYS}
-                spec["payloadFrom"] = {"configMap": {"name": scope.part_name("payload"), "key": names.DATA_KEY}}
-        else:
-            assert node.task.run_job is not None
-            job, origin = node.task.run_job.job_name, Origin.TASK
-            called = scope.ctx.caches.job(run.namespace, job)
+    async def _create_child(self, launch: Launch) -> None:
+        scope, run, node = self.scope, self.scope.run, launch.node
+        job_uid = self.status.job_uid or ""
+        if node.task.run_job:
+            called = scope.ctx.caches.job(run.namespace, node.task.run_job.job_name)
             if called is None:
-                raise MissingInput("runJob.jobName", f"there is no Job {job}")
-            job_uid, spec = called.uid, interval_of(parent) | {"parameters": node.task.run_job.parameters}
-            if node.task.phases:
-                spec |= {"phase": node.phase, "noLifecycle": True}
-        name = attempt_name(scope, self.definition, node, launch.instance, launch.number)
-        place = place_annotations(
-            run.uid, status.revision or "", node.id, launch.instance, launch.number, status.restarts
-        )
-        manifest = run_manifest(
-            name, job, job_uid, spec, origin, schedule=schedule, fire=fire, parent=run.name, annotations=place
-        )
-        await scope.ctx.writer.create(RUNS, run.namespace, manifest)
-        child = scope.ctx.caches.runs.get(run.namespace, name)
-        if child and (child.source_uid != run.uid or child.place is None):
-            raise InvalidInput("metadata.name", f"another run has the name {name}")
-        if child:
-            scope.tracker.put(child_attempt(child))
-            scope.look_again()
+                raise MissingInput("runJob.jobName", f"there is no Job {node.task.run_job.job_name}")
+            job_uid = called.uid
+        manifest = child_manifest(run, self.definition, self.status, node, launch.instance, launch.number, job_uid)
+        created = await scope.ctx.writer.create(RUNS, run.namespace, manifest)
+        if created.is_new:
+            scope.tracker.checked_children.add(created.body["metadata"]["uid"])
+        child = scope.ctx.caches.runs.get(run.namespace, created.body["metadata"]["name"])
+        if child and not self.adopt_child(child):
+            raise InvalidInput("metadata.name", f"another run has the name {child.name}")

@@ -1,7 +1,8 @@
-"""Acts on a run's stored outbox: triggered runs, whose names are their locks, and notices."""
+"""Acts on a run's stored outbox: triggered runs, whose names keep them from being made twice, and notices."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import orjson
 
@@ -9,7 +10,7 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import Trigger
-from hopsjobs.api.kinds import CONFIG_MAPS, RUNS
+from hopsjobs.api.kinds import RUNS
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.api.status import Notice
@@ -19,12 +20,17 @@ from hopsjobs.controller.notify.alertmanager import Subject
 from hopsjobs.controller.run.outputs import run_output
 from hopsjobs.controller.run.scope import Scope
 from hopsjobs.core.job.cycles import check_cycles
+from hopsjobs.core.ownership import provenance_of, spec_hash
 from hopsjobs.core.run.frozen_inputs import effective_spec
+from hopsjobs.core.run.refusals import Action, Verb
 from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest
 
 
 def downstream_triggers(scope: Scope) -> Iterator[tuple[str, list[Trigger]]]:
-    """A Job that is invalid still gets its run, which says why it failed. One in a cycle would never stop."""
+    """The Jobs with a trigger on this run's Job, and their triggers.
+
+    An invalid Job still gets its run, which says why it failed. A Job in a cycle gets none, as that would never end.
+    """
     relations, namespace = scope.ctx.relations, scope.run.namespace
     for job in relations.downstream.of(namespace, scope.run.job):
         with suppress(InvalidInput):
@@ -33,7 +39,7 @@ def downstream_triggers(scope: Scope) -> Iterator[tuple[str, list[Trigger]]]:
 
 
 def undelivered(scope: Scope, stored: list[Notice]) -> list[Notice]:
-    """Hands the stored notices to the courier, and gives those that Alertmanager has yet to take."""
+    """Hands the stored notices to the alert sender, and returns those that Alertmanager has not taken yet."""
     alert_sender, run = scope.ctx.alert_sender, scope.run
     if alert_sender is None:
         return []
@@ -42,23 +48,49 @@ def undelivered(scope: Scope, stored: list[Notice]) -> list[Notice]:
     return [notice for notice in stored if notice.id not in delivered]
 
 
-async def make_triggered_runs(scope: Scope, body: Manifest, status: RunStatus) -> None:
+async def create_triggered_runs(scope: Scope, body: Manifest, status: RunStatus) -> list[str]:
+    """Creates a run of each Job in `status.triggers`. Returns the Jobs whose run was refused, to be tried again."""
     ctx, run = scope.ctx, scope.run
-    notes = {names.UPSTREAM_ANNOTATION: run.name, names.SOURCE_UID_ANNOTATION: run.uid}
-    interval = interval_of(effective_spec(parse_model(RunSpec, body["spec"], extra="ignore"), status))
-    try:
-        payload = await run_output(scope, body)
-    except ValueError as error:
-        payload, notes[names.REFUSAL_ANNOTATION] = None, f"payload: the output of run {run.name} {error}"
+    annotations = {names.UPSTREAM_ANNOTATION: run.name, names.SOURCE_UID_ANNOTATION: run.uid}
+    # Without the fields that could be the reason why the run was refused, and that a triggered run does not take.
+    own_interval = {
+        key: body["spec"][key] for key in ("jobName", "startTime", "endTime", "logicalDate") if key in body["spec"]
+    }
+    interval = interval_of(effective_spec(parse_model(RunSpec, own_interval), status))
+    payloads: list[str | None] = []
 
-    async def make(job_name: str) -> None:
+    async def read_payload() -> str | None:
+        if not payloads:
+            try:
+                payloads.append(await run_output(scope, body))
+            except ValueError as error:
+                payloads.append(None)
+                annotations[names.REFUSAL_ANNOTATION] = f"payload: the output of run {run.name} {error}"
+        return payloads[0]
+
+    async def create(job_name: str) -> None:
         job = ctx.caches.job(run.namespace, job_name)
         if job is None:
             return
-        name = names.triggered_run_name(job_name, run.uid)
-        manifest = run_manifest(name, job_name, job.uid, interval, Origin.TRIGGER, payload=payload, annotations=notes)
-        if config_map := payload_manifest(await ctx.writer.create(RUNS, run.namespace, manifest), payload):
-            await ctx.writer.create(CONFIG_MAPS, run.namespace, config_map)
+        name, payload = names.triggered_run_name(job_name, run.uid), await read_payload()
+        manifest = run_manifest(
+            name, job_name, job.uid, interval, Origin.TRIGGER, payload=payload, annotations=annotations
+        )
+        found, is_new = await ctx.writer.create(RUNS, run.namespace, manifest)
+        is_ours = provenance_of(found).origin is Origin.TRIGGER and spec_hash(found["spec"]) == spec_hash(
+            manifest["spec"]
+        )
+        if not (is_new or is_ours):
+            raise InvalidInput("metadata.name", f"another run has the name {name}; delete it")
+        if config_map := payload_manifest(found, payload):
+            await scope.store_config_map(config_map)
             ctx.queue.add(Key(RUNS.kind, run.namespace, name))
 
-    await each(status.triggers, make)
+    refused = []
+
+    async def try_to_create(job_name: str) -> None:
+        if not await scope.try_action(Action(Verb.TRIGGER, job_name), partial(create, job_name)):
+            refused.append(job_name)
+
+    await each(status.triggers, try_to_create)
+    return sorted(refused)

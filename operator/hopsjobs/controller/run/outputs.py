@@ -1,7 +1,13 @@
-"""Finds an attempt's output, and stores it before the attempt counts as finished."""
+"""Finds an attempt's output, and stores it before the attempt counts as finished.
 
+This happens in the background, so that a kubelet that does not answer holds up no other action of the run.
+"""
+
+import asyncio
+import logging
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
@@ -11,37 +17,29 @@ from hopsjobs.api.limits import MAX_OUTPUT_BYTES
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.controller.kube.api_client import ApiError
-from hopsjobs.controller.run.scope import Scope
-from hopsjobs.core.job.graph import Node
-from hopsjobs.core.payload import join_records, output_items, output_records
-from hopsjobs.core.run.attempts import Attempt, AttemptResult
+from hopsjobs.controller.kube.lease import NotLeading
+from hopsjobs.controller.run.scope import Scope, parse_text
+from hopsjobs.core.run import output_rules
+from hopsjobs.core.run.attempts import Attempt, PodAttempt
 from hopsjobs.core.run.definition import define
 from hopsjobs.core.run.progress import run_output_names
+from hopsjobs.core.run.refusals import Action, Verb, output_can_wait, reason_to_wait
 from hopsjobs.runner import report
 
+log = logging.getLogger(__name__)
+
+_LOG_TIMEOUT_SECONDS = 15
 _LOG_RETRY_PERIOD = timedelta(seconds=60)
-# The kubelet keeps the last 4 KiB of a termination message, and less in a pod of many containers.
-_LIKELY_CUT = 1000
-_SURELY_CUT = 4096
 
 
-async def collect(scope: Scope, node: Node, attempt: Attempt) -> Attempt:
-    """The attempt with `has_output` set, or failed if its output is cut, too large or no JSON."""
-    name = names.output_name(scope.run.name, scope.run.uid, node.id, attempt.instance)
-    try:
-        text = await (_pod_output(scope, attempt, name) if attempt.is_pod else _child_output(scope, attempt))
-        if text is not None:
-            _check_size(text)
-            output_items(text)
-    except ValueError as error:
-        hint = ""
-        if len(attempt.report) > _LIKELY_CUT:
-            hint = f" HOPS_OUTPUT_FILE holds about 3 KiB; print more as a last log line after {report.OUTPUT_MARK!r}."
-        message = f"succeeded, but its output {error}.{hint}"
-        return replace(attempt, outcome=AttemptResult.FAILED, reason="InvalidOutput", message=message, exit_code=None)
-    if text is not None:
-        await scope.keep(name, text, replace=True)
-    return replace(attempt, has_output=text is not None, report="")
+def start_collecting(scope: Scope, attempt: Attempt) -> None:
+    """Collects the attempt's output in the background, unless that is under way or was just refused."""
+    action = Action(Verb.COLLECT, attempt.name)
+    # The plan that asks for this can be older than the end of an earlier collection.
+    is_current = scope.tracker.get(attempt.node_id, attempt.name) is attempt
+    if is_current and attempt.name not in scope.tracker.collecting and scope.is_due(action):
+        scope.tracker.collecting.add(attempt.name)
+        scope.ctx.queue.spawn(_collect_in_background(scope, action, attempt))
 
 
 async def run_output(scope: Scope, run: Manifest) -> str | None:
@@ -54,53 +52,97 @@ async def run_output(scope: Scope, run: Manifest) -> str | None:
     if compiled is None:
         raise ValueError(f"cannot be read, since ControllerRevision {status.revision} was deleted")
     graph = define(compiled, parse_model(RunSpec, run["spec"]), status).graph
+    stored = run_output_names(metadata["name"], metadata["uid"], graph, status)
     try:
-        parts = await scope.read_parts(run_output_names(metadata["name"], metadata["uid"], graph, status), "output")
+        # Each part's brackets are dropped when the parts are joined, so the exact size is checked afterwards.
+        parts = await scope.read_parts(stored, "output", MAX_OUTPUT_BYTES + 4 * len(stored))
     except InvalidInput as error:
-        raise ValueError(f"is lost: {error.cause}") from None
-    if not parts:
-        return None
-    text = join_records([record for part in parts for record in output_records(part)])
-    _check_size(text)
-    return text
+        raise ValueError(error.cause) from None
+    return await parse_text(sum(map(len, parts)), partial(output_rules.as_payload, parts)) if parts else None
 
 
-def _check_size(text: str) -> None:
-    if (size := len(text.encode())) > MAX_OUTPUT_BYTES:
-        raise ValueError(f"is {size} bytes, over the limit of 1 MiB")
+async def _collect_in_background(scope: Scope, action: Action, attempt: Attempt) -> None:
+    tracker = scope.tracker
+
+    def is_wanted() -> bool:
+        return tracker.get(attempt.node_id, attempt.name) is attempt
+
+    async def collect() -> None:
+        collected = await _collect(scope, attempt)
+        if is_wanted():
+            tracker.replace(collected)
+
+    try:
+        async with tracker.collectors:
+            if is_wanted():
+                await scope.try_action(action, collect)
+    except NotLeading:
+        await asyncio.sleep(1)
+    except Exception:
+        log.exception("%s %s/%s: its output could not be read", RUNS.kind, scope.run.namespace, scope.run.name)
+        await asyncio.sleep(_LOG_TIMEOUT_SECONDS)
+    tracker.collecting.discard(attempt.name)
+    tracker.changes.nodes.add(attempt.node_id)
+    scope.look_again()
+
+
+async def _collect(scope: Scope, attempt: Attempt) -> Attempt:
+    """The attempt with `has_output` set, or failed if its output cannot be kept. Raises ApiError to be tried again."""
+    name = names.output_name(scope.run.name, scope.run.uid, attempt.node_id, attempt.instance)
+    try:
+        if isinstance(attempt, PodAttempt):
+            text = await _pod_output(scope, attempt, name)
+        else:
+            text = await _child_output(scope, attempt)
+        if text is not None:
+            await parse_text(len(text), partial(output_rules.check_output, text))
+            await scope.store_text(name, text)
+    except ValueError as error:
+        return output_rules.failed_for_output(attempt, str(error))
+    except ApiError as error:
+        if output_can_wait(reason_to_wait(error.status, str(error))):
+            raise
+        return output_rules.failed_for_output(attempt, f"could not be stored: {error}")
+    return replace(attempt, has_output=text is not None)
 
 
 async def _child_output(scope: Scope, attempt: Attempt) -> str | None:
     child = await scope.ctx.api.get(RUNS, scope.run.namespace, attempt.name)
-    if child is None:
+    if child is None or child["metadata"]["uid"] != attempt.uid:
         raise ValueError("is lost: the run was deleted")
     return await run_output(scope, child)
 
 
-async def _pod_output(scope: Scope, attempt: Attempt, stored_as: str) -> str | None:
-    if attempt.report.strip() and not attempt.report.startswith(report.OUTPUT_IN_LOG):
-        if len(attempt.report.encode()) >= _SURELY_CUT:
-            raise ValueError("was cut by the kubelet")
-        return attempt.report
-    ctx, run = scope.ctx, scope.run
-    query = {"container": names.MAIN, "tailLines": str(report.TAIL_LINES)}
+async def _pod_output(scope: Scope, attempt: PodAttempt, stored_as: str) -> str | None:
+    if (text := output_rules.output_in_message(attempt.report)) is not None:
+        return text
     try:
-        log = await ctx.api.request("GET", f"{PODS.path(run.namespace, attempt.name)}/log", query=query)
-    except ApiError as error:
-        since = scope.tracker.unreadable_since.setdefault(attempt.name, ctx.now())
-        if error.transient and ctx.now() < since + _LOG_RETRY_PERIOD:
-            raise
-        log, unreadable = b"", str(error)
-    else:
-        # The kubelet answers 200 with this sentence once the container is gone.
-        unreadable = log.decode(errors="replace") if log.startswith(b"unable to retrieve container logs") else ""
-    if unreadable:
-        # An earlier leader may have stored it and not the status.
-        if attempt.number == 1 and (stored := await ctx.api.get(CONFIG_MAPS, run.namespace, stored_as)):
-            return str(stored["data"][names.DATA_KEY])
-        if attempt.report:
-            raise ValueError(f"is lost, since the log cannot be read: {unreadable}")
-        ctx.warn(RUNS, run, "LogUnreadable", f"If pod {attempt.name} printed an output, it is lost: {unreadable}")
-    if len(log) > MAX_OUTPUT_BYTES and b"\n" not in log.rstrip() and not log.startswith(report.OUTPUT_MARK.encode()):
-        raise ValueError("cannot be read: the last line of the log is over the limit of 1 MiB")
-    return report.marked_output(attempt.report, log.decode(errors="replace"))
+        return output_rules.output_in_log(attempt.report, await _read_log(scope, attempt))
+    except output_rules.LogUnreadable:
+        # An earlier leader may have stored the output and not the status. The runner's checksum proves that it did.
+        stored = await scope.ctx.api.get(CONFIG_MAPS, scope.run.namespace, stored_as)
+        text = str((stored or {}).get("data", {}).get(names.DATA_KEY, ""))
+        if report.receipt(text.encode()) == attempt.report:
+            return text
+        raise
+
+
+async def _read_log(scope: Scope, attempt: PodAttempt) -> bytes:
+    """Raises ApiError while the kubelet may still answer, and LogUnreadable after that."""
+    path = f"{PODS.path(scope.run.namespace, attempt.name)}/log"
+    query = {
+        "container": names.MAIN,
+        "tailLines": str(report.TAIL_LINES),
+        "limitBytes": str(output_rules.MAX_TAIL_BYTES),
+    }
+    try:
+        async with asyncio.timeout(_LOG_TIMEOUT_SECONDS):
+            return await scope.ctx.api.request("GET", path, query=query)
+    except TimeoutError:
+        error = ApiError(0, f"the kubelet of node {attempt.host} did not answer")
+    except ApiError as refused:
+        error = refused
+    earlier = scope.tracker.refusals.get(Action(Verb.COLLECT, attempt.name))
+    if error.transient and (earlier is None or scope.ctx.now() < earlier.since + _LOG_RETRY_PERIOD):
+        raise error
+    raise output_rules.LogUnreadable(str(error))

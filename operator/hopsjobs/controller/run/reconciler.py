@@ -1,52 +1,54 @@
-"""The reconciler of a run: read, plan, apply.
+"""The reconciler of an OnDemandRun. `_RunPass.run` lists its steps.
 
-Launches and stops go first. A status that holds a result is stored at once, and only then are those attempts released.
-A status that only tells of progress waits for a flush.
+A status that holds a result is stored at once, and only then are those attempts released. A status that only shows
+progress waits for a flush, so that several changes share one write.
 """
 
 import logging
-from dataclasses import replace
-from datetime import datetime
 from functools import partial
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
-from hopsjobs.api.job import JobSpec
 from hopsjobs.api.kinds import PODS, RUNS
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import FAILURE_STATES, RunStatus
 from hopsjobs.controller.context import Context
+from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
-from hopsjobs.controller.kube.writer import each
 from hopsjobs.controller.notify import metrics
 from hopsjobs.controller.run.cleanup import clean_up_ended_run, mark_as_seen, release_deleted_run
-from hopsjobs.controller.run.launcher import Launcher, attempt_name
+from hopsjobs.controller.run.launcher import Launcher
 from hopsjobs.controller.run.outbox import downstream_triggers, undelivered
-from hopsjobs.controller.run.provision import remove_service
-from hopsjobs.controller.run.restart import restart_target, restarted
+from hopsjobs.controller.run.provision import delete_obsolete, provision_restart
 from hopsjobs.controller.run.scope import Scope
 from hopsjobs.controller.run.start import start
-from hopsjobs.controller.run.steps import release, take_step
-from hopsjobs.controller.run.workspaces import keep_snapshot
-from hopsjobs.core.records import JobRecord
+from hopsjobs.controller.run.steps import look_up_missing, release_attempts, take_steps
+from hopsjobs.controller.run.tracker import LoadedDefinition, PlanKey
+from hopsjobs.controller.run.workspaces import save_snapshot
+from hopsjobs.core.records import JobRecord, wants_snapshot
+from hopsjobs.core.run.child_runs import attempt_name
 from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.frozen_inputs import effective_spec
+from hopsjobs.core.run.instances import Note
 from hopsjobs.core.run.plan import Intent, PlanInput, RunPlan, intent_of
-from hopsjobs.core.run.planner import plan_run, plan_without_graph
-from hopsjobs.core.run.refusals import next_look
+from hopsjobs.core.run.planner import plan_run, plan_to_abort
+from hopsjobs.core.run.refusals import Action, Verb, is_too_large, refusal_to_report, should_set_aside
+from hopsjobs.core.run.restart import Restart, restart_for
 from hopsjobs.core.run.startup import refused
-from hopsjobs.core.run.summary import Subscribers, conclude
+from hopsjobs.core.run.summary import Subscribers, conclude, shrunk
 
 log = logging.getLogger(__name__)
 
 _PROGRESS_FLUSH_SECONDS = 0.5
-# A pass over a node costs a few microseconds for each attempt. Resting for longer lets events share the next one.
-_REST_SECONDS_FOR_AN_ATTEMPT = 0.00005
-_ATTEMPTS_WORTH_A_REST = 200
+# A pass costs a few microseconds for each attempt. A longer pause after a large pass lets events share the next one.
+_PAUSE_SECONDS_PER_ATTEMPT = 0.00005
+_ATTEMPTS_WORTH_A_PAUSE = 200
 
 
 async def reconcile_run(ctx: Context, key: Key, flush: bool) -> Next:
+    """One pass over a run, in whatever state it is."""
     run = ctx.caches.runs.get(key.namespace, key.name)
     for tracker in list(ctx.relations.trackers.of(key.namespace, key.name)):
         if run is None or run.deleted or run.uid != tracker.uid:
@@ -57,166 +59,230 @@ async def reconcile_run(ctx: Context, key: Key, flush: bool) -> Next:
     scope = Scope(ctx, run, ctx.relations.tracker(key.namespace, key.name, run.uid))
     if run.ended or run.body is None:
         return await clean_up_ended_run(scope)
-    return await _Pass(scope, run.body, flush).run()
+    return await _RunPass(scope, run.body, flush).run()
 
 
-class _Pass:
+class _RunPass:
+    """One pass over a run that has not ended."""
+
     def __init__(self, scope: Scope, body: Manifest, flush: bool) -> None:
         self.scope, self.ctx, self.record, self.tracker = scope, scope.ctx, scope.run, scope.tracker
-        self.body, self.flush = body, flush
+        self.body, self.flush, self.began = body, flush, scope.ctx.now()
         self.stored = RunStatus(**body.get("status", {}))
-        self.spec = parse_model(RunSpec, body["spec"], extra="ignore")
         self.notices = undelivered(scope, self.stored.notices)
-        self.unstored = False
+        self.job_spec = self.ctx.compiled_jobs.spec(job) if (job := self._job(None)) else None
+        self.spec_error: InvalidInput | None = None
+        try:
+            # A run that has started goes on with fields that this release does not know, as after a rollback.
+            self.spec = parse_model(RunSpec, body["spec"], extra="ignore" if self.record.started else None)
+        except InvalidInput as error:
+            self.spec_error = error
+            self.spec = RunSpec(job_name=self.record.job, cancel=body["spec"].get("cancel", False))
 
     async def run(self) -> Next:
-        base = self.stored if self.stored.revision else self.tracker.initial
-        if base is None:
-            try:
-                parse_model(RunSpec, self.body["spec"])
-            except InvalidInput as error:
-                return await self._store(RunPlan(refused(error)), None, urgent=True)
+        # 1. Start the run, or store why it waits or is refused.
+        status = self.stored if self.stored.revision else self.tracker.initial_status
+        if self.tracker.failure:
+            return await self._abort(status or self.stored, self.tracker.failure)
+        if status is None and self.spec_error:
+            return await self._store(RunPlan(refused(self.spec_error)))
+        if status is None:
             started = await start(self.scope, self.body, self.spec, self._intent(job_gone=False))
-            base = started.status
-            if base.revision is None or base.ended or started.write_ahead:
-                plan = RunPlan(base, wake=started.wake)
-                return await self._store(plan, self._todays_job(), urgent=base.ended or started.write_ahead)
-            self.tracker.initial = base
+            if started.status.revision is None or started.status.ended or started.write_ahead:
+                return await self._store(RunPlan(started.status, wake=started.wake, again=started.write_ahead))
+            status = self.tracker.initial_status = started.status
+
+        # 2. Load the Job as the run froze it.
+        definition = await self._load_definition(status)
+        if isinstance(definition, Note):
+            return await self._abort(status, definition)
+        self.job_spec = definition.job.spec
+        Launcher(self.scope, definition, status).drop_foreign_children()
+
+        # 3. Plan, for the nodes that changed or else for all.
+        restart = await self._wanted_restart(status, definition)
+        intent = self._intent(job_gone=self._job(status) is None, restart=restart.target is not None)
+        key = PlanKey(self.record.generation, self.record.parent_restarts, intent, restart.error, len(self.notices))
+        changes = self.tracker.changes
+        changed_nodes = changes.take(key, self.ctx.now())
+        if changed_nodes == set():
+            changes.settle(key, changes.wake, changed_nodes)
+            return Next(changes.wake)
+        plan = plan_run(self._plan_input(status, definition, intent, restart, changed_nodes))
+        plan.wake_at(None if changed_nodes is None else changes.wake)
+        pause = self._pause_after(changed_nodes)
+
+        # 4. Act. Launches and stops do not wait for the status.
+        all_launched = await self._act(plan, definition, restart)
+
+        # 5. Store the status.
+        result = await self._store(plan)
+        is_stored = result.flush_in is None
+
+        # 6. Release the attempts whose results are now stored. An ended run's next pass does that for it.
+        if all_launched and is_stored and not plan.status.ended:
+            await self._release(plan, definition)
+
+        # 7. Say when to come back, and how much of this plan the next pass can rely on.
+        retry_at = self.tracker.next_retry(self.began)
+        plan.wake_at(retry_at)
+        if not (plan.again or plan.old_pods_remain or retry_at) and (is_stored or changed_nodes):
+            changes.settle(key, plan.wake, set() if is_stored else changed_nodes or set())
+        return Next(plan.wake, result.flush_in, pause)
+
+    def _job(self, status: RunStatus | None) -> JobRecord | None:
+        """The run's Job, unless it is gone or is another than the one that the run started with."""
         job = self.ctx.caches.job(self.record.namespace, self.record.job)
-        if job is not None and job.uid != base.job_uid:
-            job = None
-        definition = await self._definition(base, job)
-        if definition is not None:
-            return await self._advance(base, definition, job)
-        plan = plan_without_graph(base, self.tracker.attempts, self.ctx.now(), self._intent(job_gone=job is None))
-        await each(plan.steps, partial(take_step, self.scope, None))
-        return await self._store(plan, None, urgent=plan.status.ended)
+        return job if job and (status is None or job.uid == status.job_uid) else None
 
     def _intent(self, *, job_gone: bool, restart: bool = False) -> Intent:
         record = self.record
         parent = self.ctx.caches.runs.get(record.namespace, record.parent) if record.parent else None
-        parent_gone = bool(record.parent) and (parent is None or parent.deleted or parent.uid != record.source_uid)
-        return intent_of(self.spec, record, job_gone=job_gone, parent_gone=parent_gone, restart=restart)
+        return intent_of(self.spec, record, parent, job_gone=job_gone, restart=restart)
 
-    def _todays_job(self) -> JobSpec | None:
-        job = self.ctx.caches.job(self.record.namespace, self.record.job)
-        return None if job is None else self.ctx.compiled_jobs.spec(job)
-
-    async def _definition(self, status: RunStatus, job: JobRecord | None) -> Definition | None:
-        identity = (status.revision, self.record.generation)
-        if self.tracker.definition is None or self.tracker.definition[0] != identity:
-            compiled = await self.ctx.compiled_jobs.revision(self.record.namespace, status.revision or "", job)
+    async def _load_definition(self, status: RunStatus) -> Definition | Note:
+        """What the run executes, or why it cannot go on."""
+        if self.spec_error:
+            return Note(Reason.INVALID_SPEC, str(self.spec_error))
+        revision, generation, loaded = status.revision, self.record.generation, self.tracker.loaded
+        if loaded and (loaded.revision, loaded.generation) == (revision, generation):
+            return loaded.definition
+        what = f"ControllerRevision {revision}, which holds the Job for this run,"
+        try:
+            compiled = loaded.definition.job if loaded and loaded.revision == revision else None
+            compiled = compiled or await self.ctx.compiled_jobs.revision(
+                self.record.namespace, revision or "", self._job(status)
+            )
             if compiled is None:
-                return None
-            self.tracker.definition = (identity, define(compiled, self.spec, status))
-        return self.tracker.definition[1]
+                return Note(Reason.REVISION_LOST, f"{what} was deleted.")
+            self.tracker.loaded = LoadedDefinition(revision, generation, define(compiled, self.spec, status))
+        except InvalidInput as error:
+            return Note(Reason.REVISION_INVALID, f"{what} is not valid for this release of the operator: {error}")
+        return self.tracker.loaded.definition
 
-    async def _advance(self, base: RunStatus, definition: Definition, job: JobRecord | None) -> Next:
-        ctx, record, tracker, scope = self.ctx, self.record, self.tracker, self.scope
-        if job is not None and self.spec.restart_generation > base.restart_generation:
-            # The mended Job and the restart often come in one apply.
-            await ctx.caches.jobs.refresh(ctx.api, record.namespace, record.job)
-            job = live if (live := ctx.caches.job(record.namespace, record.job)) and live.uid == job.uid else None
-        target = restart_target(scope, self.spec, base, definition, job) if job else None
-        intent = self._intent(job_gone=job is None, restart=isinstance(target, Definition))
-        now, circumstances = ctx.now(), (record.generation, record.place, intent, str(type(target)))
-        unchanged = tracker.planned_for == circumstances and (tracker.wake is None or now < tracker.wake)
-        if unchanged and not tracker.touched and len(self.notices) == len(self.stored.notices):
-            return Next(wake=tracker.wake)
-        touched, tracker.touched, tracker.planned_for = tracker.touched, set(), None
-        plan_input = PlanInput(
+    async def _wanted_restart(self, status: RunStatus, definition: Definition) -> Restart:
+        if self.spec.restart_generation > status.restart_generation:
+            # The fixed Job and the restart often come in one apply, and by different watches.
+            await self.ctx.caches.jobs.refresh(self.ctx.api, self.record.namespace, self.record.job)
+        if (job := self._job(status)) is None:
+            return Restart()
+        return restart_for(
+            self.record, self.spec, status, definition, job, partial(self.ctx.compiled_jobs.current, job)
+        )
+
+    def _plan_input(
+        self, status: RunStatus, definition: Definition, intent: Intent, restart: Restart, changed: set[str] | None
+    ) -> PlanInput:
+        has_triggers = bool(self.ctx.relations.downstream.of(self.record.namespace, self.record.job))
+        return PlanInput(
             graph=definition.graph,
             job=definition.job.spec,
             spec=definition.spec,
-            status=base,
-            attempts=tracker.attempts,
-            now=now,
+            status=status,
+            attempts=self.tracker.attempts,
+            now=self.ctx.now(),
             intent=intent,
-            blocks=tracker.blocks,
-            output_wanted=record.origin is Origin.TASK
-            or bool(ctx.relations.downstream.of(record.namespace, record.job)),
-            focus=touched if unchanged else None,
-        )
-        plan = plan_run(plan_input)
-        if unchanged and tracker.wake:
-            plan.wake_at(tracker.wake)
-        cost = sum(len(tracker.attempts.get(node_id, ())) for node_id in touched)
-
-        all_launched = not plan.launches or await Launcher(scope, definition, plan.status).launch_all(plan.launches)
-        await each(plan.steps, partial(take_step, scope, definition))
-        await self._restart(plan, definition, target, job, now)
-        if plan.status.ended:
-            await remove_service(scope, definition, plan.status)
-        urgent = bool(plan.releases or plan.again or not all_launched) or plan.status.ended
-        following = await self._store(plan, definition.job.spec, urgent=urgent)
-        if all_launched and not self.unstored and not plan.status.ended:
-            await self._release(plan, definition)
-
-        if plan.again or not all_launched:
-            scope.look_again()
-        elif not plan.old_pods_remain and (unchanged or not self.unstored):
-            tracker.planned_for = circumstances
-            tracker.touched |= touched if self.unstored else set()
-        tracker.wake = following.wake
-        return (
-            replace(following, rest=cost * _REST_SECONDS_FOR_AN_ATTEMPT) if cost > _ATTEMPTS_WORTH_A_REST else following
+            restart_error=restart.error,
+            refusals=self.tracker.refusals,
+            output_wanted=has_triggers or self.record.origin is Origin.TASK,
+            changed_nodes=changed,
         )
 
-    async def _restart(
-        self,
-        plan: RunPlan,
-        old: Definition,
-        target: Definition | InvalidInput | None,
-        job: JobRecord | None,
-        now: datetime,
-    ) -> None:
-        if plan.restart_now and isinstance(target, Definition) and job:
-            try:
-                plan.status = await restarted(self.scope, self.spec, plan.status, old, target, job)
-                plan.again = True
-            except InvalidInput as error:
-                target = error
-                plan.wake_at(next_look(self.record.created, now))
-        if isinstance(target, InvalidInput) and not plan.status.ended:
-            plan.status.message = f"It cannot restart with today's Job: {target}\n{plan.status.message}".strip()
+    def _pause_after(self, changed_nodes: set[str] | None) -> float:
+        attempts = self.tracker.attempts
+        visited = sum(len(attempts.get(node_id, ())) for node_id in changed_nodes or attempts)
+        return visited * _PAUSE_SECONDS_PER_ATTEMPT if visited > _ATTEMPTS_WORTH_A_PAUSE else 0
 
-    async def _store(self, plan: RunPlan, job: JobSpec | None, *, urgent: bool) -> Next:
-        ctx, record = self.ctx, self.record
-        spec = effective_spec(self.spec, plan.status)
-        if plan.status.ended and spec.save_snapshot and not spec.dry_run and plan.status.revision:
-            await keep_snapshot(self.scope, spec.save_snapshot, plan.status)
-        subscribers = Subscribers(job, downstream_triggers(self.scope), has_alertmanager=ctx.alert_sender is not None)
-        planned = plan.status.model_copy(update={"notices": self.notices})
-        status, alert_at = conclude(record, spec, self.stored, planned, plan.task_changes, subscribers, ctx.now())
-        if alert_at:
-            plan.wake_at(alert_at)
+    async def _act(self, plan: RunPlan, definition: Definition, restart: Restart) -> bool:
+        """Returns False if launches were left for the next pass."""
+        launcher = Launcher(self.scope, definition, plan.status)
+        all_launched = await launcher.launch_all(plan.launches)
+        plan.again |= not all_launched
+        await take_steps(self.scope, plan.steps)
+        await look_up_missing(launcher, plan.missing)
+        await delete_obsolete(self.scope, plan.status)
+
+        async def carry_out_restart() -> None:
+            assert restart.target and restart.job
+            plan.status = await provision_restart(
+                self.scope, self.spec, plan.status, definition, restart.target, restart.job
+            )
+            plan.again = True
+
+        if plan.restart_now:
+            await self.scope.try_action(Action(Verb.RESTART, self.record.name), carry_out_restart)
+        return all_launched
+
+    async def _abort(self, status: RunStatus, failure: Note) -> Next:
+        """Stops a run that cannot go on, and ends it once its pods have ended."""
+        tracker, intent = self.tracker, self._intent(job_gone=bool(status.revision) and self._job(status) is None)
+        plan = plan_to_abort(status, tracker.attempts, tracker.refusals, self.ctx.now(), intent, failure)
+        await take_steps(self.scope, plan.steps)
+        plan.wake_at(tracker.next_retry(self.began))
+        if tracker.failure:
+            if not plan.status.ended:
+                return Next(plan.wake)
+            plan.status, self.notices = shrunk(plan.status), []
+        return await self._store(plan)
+
+    async def _store(self, plan: RunPlan) -> Next:
+        """Writes the status if it is urgent or this is a flush. Otherwise the result asks for a flush."""
+        ctx, now = self.ctx, self.ctx.now()
+        if plan.status.ended and wants_snapshot(self.body["spec"], plan.status.manifest()):
+            await save_snapshot(self.scope, self.body["spec"]["saveSnapshot"], plan.status)
+        status, alert_at = conclude(
+            self.record,
+            effective_spec(self.spec, plan.status),
+            self.stored,
+            plan.status.model_copy(update={"notices": self.notices}),
+            plan.task_changes,
+            Subscribers(self.job_spec, downstream_triggers(self.scope), has_alertmanager=ctx.alert_sender is not None),
+            refusal_to_report(self.tracker.refusals, now),
+            now,
+        )
+        plan.wake_at(alert_at)
         manifest = status.manifest()
         if manifest != self.body.get("status"):
-            if not (urgent or self.flush):
-                self.unstored = True
+            if not (plan.urgent or self.flush):
                 return Next(plan.wake, flush_in=_PROGRESS_FLUSH_SECONDS)
             holds_up_work = status.revision and (plan.again or not self.stored.revision) and not status.ended
-            priority = Priority.START if holds_up_work else Priority.END
-            await ctx.writer.write_status(RUNS, self.body["metadata"], manifest, priority)
-            self.tracker.initial = None
-            self._tell(status)
-        if self.flush and not status.ended:
-            await mark_as_seen(self.scope, self.body, Priority.END)
+            await self._write(status, manifest, Priority.START if holds_up_work else Priority.END)
+        if plan.again:
+            self.scope.look_again()
+        if not status.ended and (self.flush or Action(Verb.MARK, self.record.name) in self.tracker.refusals):
+            await mark_as_seen(self.scope, Priority.END)
         return Next(plan.wake)
 
-    async def _release(self, plan: RunPlan, definition: Definition) -> None:
-        writer, namespace = self.ctx.writer, self.record.namespace
-        await each(plan.releases, partial(release, writer, namespace, self.tracker, priority=Priority.END))
-        for old in plan.discards:
-            await writer.delete(
-                PODS, namespace, attempt_name(self.scope, definition, old.node, old.instance, old.number)
-            )
-
-    def _tell(self, status: RunStatus) -> None:
-        record = self.record
+    async def _write(self, status: RunStatus, manifest: Manifest, priority: Priority) -> None:
+        ctx, record, tracker = self.ctx, self.record, self.tracker
+        try:
+            await ctx.writer.write_status(RUNS, self.body["metadata"], manifest, priority)
+        except ApiError as error:
+            too_large = is_too_large(error.status, str(error))
+            if too_large and tracker.failure is None:
+                tracker.failure = Note(Reason.STATUS_TOO_LARGE, f"The run's status does not fit in Kubernetes: {error}")
+            elif too_large or not error.transient:
+                self._report_refused_status(status, error)
+            raise
+        tracker.initial_status, tracker.status_refused = None, False
         if status.ended:
             metrics.run_ended(record.namespace, status)
         if status.state in FAILURE_STATES:
-            self.ctx.warn(RUNS, record, status.reason, f"{status.state}: {status.message}")
+            ctx.warn(RUNS, record, status.reason, f"{status.state}: {status.message}")
         elif status.state is not self.stored.state:
             log.info("%s %s/%s is %s (%s)", RUNS.kind, record.namespace, record.name, status.state, status.reason)
+
+    def _report_refused_status(self, status: RunStatus, error: ApiError) -> None:
+        """An event is the only place left to say why. The queue tries the write again."""
+        if not self.tracker.status_refused:
+            self.tracker.status_refused = True
+            self.ctx.warn(RUNS, self.record, Reason.WRITE_REFUSED, f"The run's status cannot be stored: {error}")
+        if should_set_aside(self.record, status, has_attempts=bool(self.tracker.attempts)):
+            self.ctx.relations.set_aside(self.record)
+
+    async def _release(self, plan: RunPlan, definition: Definition) -> None:
+        await release_attempts(self.scope, plan.releases, Priority.END)
+        for old in plan.discards:
+            name = attempt_name(self.record, definition, old.node, old.instance, old.number)
+            delete = partial(self.ctx.writer.delete, PODS, self.record.namespace, name)
+            await self.scope.try_action(Action(Verb.DELETE, name), delete)

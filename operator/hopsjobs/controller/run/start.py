@@ -1,7 +1,9 @@
 """Takes a run from applied to started: checks it, waits for what it needs, and freezes its inputs."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import orjson
 
@@ -9,6 +11,7 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.indexes import EMPTY
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import RunStatus, State
 from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
@@ -18,31 +21,36 @@ from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.relations import SLOTS
 from hopsjobs.controller.run.inherit import Original, inherit, read_original
 from hopsjobs.controller.run.provision import provision
-from hopsjobs.controller.run.scope import MissingInput, Scope
+from hopsjobs.controller.run.scope import MissingInput, Scope, parse_text
+from hopsjobs.controller.run.tracker import LoadedDefinition
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.payload import inline_payload, split_records
 from hopsjobs.core.records import JobRecord
 from hopsjobs.core.run import startup
 from hopsjobs.core.run.arguments import read_time
+from hopsjobs.core.run.attempts import PodAttempt
 from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.frozen_inputs import FrozenInputs, backfill_window, effective_spec
-from hopsjobs.core.run.plan import Intent, restart_generation
-from hopsjobs.core.run.refusals import next_look, reason_to_wait
-from hopsjobs.core.run.stopping import setup_timeout
+from hopsjobs.core.run.plan import Intent
+from hopsjobs.core.run.refusals import next_retry
+from hopsjobs.core.run.restart import restart_generation
 from hopsjobs.core.schedule.backfill import covered
 from hopsjobs.core.schedule.results import accounted_for
 
 
 @dataclass(frozen=True, slots=True)
 class Start:
+    """The outcome of trying to start a run."""
+
     status: RunStatus
     """It names a revision if the run has started."""
     wake: datetime | None = None
     write_ahead: bool = False
-    """It rests on things that may change, so it must be stored before anything is launched."""
+    """The status must be stored before anything is launched."""
 
 
 async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> Start:
+    """Starts the run if it can. Otherwise the status says what it waits for, or why it never will start."""
     ctx, run = scope.ctx, scope.run
     job = ctx.caches.job(run.namespace, run.job)
     if job is None or run.origin in (Origin.APPLIED, Origin.CLIENT):
@@ -51,8 +59,8 @@ async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> 
         job = ctx.caches.job(run.namespace, run.job)
     now = ctx.now()
     try:
-        if attempts := scope.tracker.all():
-            return await _resume_unstored(scope, spec, job, attempts[0].revision, now)
+        if pods := [attempt for attempt in scope.tracker.all() if isinstance(attempt, PodAttempt)]:
+            return await _resume_unstored(scope, spec, job, pods, now)
         not_after = read_time(spec.not_after, "spec.notAfter")
         outcome = (
             Start(verdict)
@@ -64,28 +72,31 @@ async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> 
     if outcome.status.revision or outcome.status.ended:
         return outcome
     if outcome.status.state is State.SUSPENDED:
-        ctx.relations.slot_holders.set(run.namespace, run.job, run.uid, None)
+        ctx.relations.admission.withdraw(run)
     return Start(outcome.status, min(filter(None, (outcome.wake, not_after)), default=None))
 
 
-async def _resume_unstored(scope: Scope, spec: RunSpec, job: JobRecord | None, revision: str, now: datetime) -> Start:
+async def _resume_unstored(
+    scope: Scope, spec: RunSpec, job: JobRecord | None, pods: list[PodAttempt], now: datetime
+) -> Start:
     """An earlier leader made pods and stored no status. They name the revision that the run started with."""
-    scope.tracker.revision = revision
-    began = min((attempt.created_at for attempt in scope.tracker.all() if attempt.created_at), default=now)
+    scope.tracker.revision = revision = pods[0].revision
+    began = min((pod.created_at for pod in pods if pod.created_at), default=now)
     status = _started(scope, spec, job.uid if job else None, revision, began)
     if scope.run.generation > 1:
         # The spec has changed since, so a restart that it asks for may not have been carried out.
         status.restart_generation -= spec.restart_generation
-    compiled = await scope.ctx.compiled_jobs.revision(scope.run.namespace, revision, job)
-    if compiled is not None:
-        status.deadline = startup.run_deadline(define(compiled, spec, status), began)
+    # If the revision is lost or invalid, the reconciler's next step finds that too, and ends the run.
+    with suppress(InvalidInput):
+        if compiled := await scope.ctx.compiled_jobs.revision(scope.run.namespace, revision, job):
+            status.deadline = startup.run_deadline(define(compiled, spec, status), began)
     return Start(status)
 
 
 def _started(scope: Scope, spec: RunSpec, job_uid: str | None, revision: str, at: datetime) -> RunStatus:
     status = RunStatus(
         state=State.ACCEPTED,
-        reason="Starting",
+        reason=Reason.STARTING,
         started_at=at,
         job_uid=job_uid,
         revision=revision,
@@ -100,21 +111,14 @@ async def _start_with(scope: Scope, spec: RunSpec, job: JobRecord | None, now: d
     try:
         compiled = scope.ctx.compiled_jobs.current(job)
     except InvalidInput as error:
-        return Start(startup.refused(f"Job {job.name} is invalid: {error}", "InvalidJob"))
+        return Start(startup.refused(f"Job {job.name} is invalid: {error}", Reason.INVALID_JOB))
     try:
         return await _prepare(scope, spec, job, compiled, now)
     except MissingInput as error:
-        if now >= scope.run.created + setup_timeout(next(iter(compiled.tasks.values()))):
-            raise
-        return Start(
-            startup.unstarted(State.ACCEPTED, "WaitingForInput", str(error)), next_look(scope.run.created, now)
-        )
+        status = startup.after_missing_input(error, compiled, scope.run.created, now)
     except ApiError as error:
-        if error.transient:
-            raise
-        if reason := reason_to_wait(error.status, str(error)):
-            return Start(startup.unstarted(State.ACCEPTED, reason, str(error)), next_look(scope.run.created, now))
-        return Start(startup.refused(error, "Refused"))
+        status = startup.after_refused_request(error.status, str(error))
+    return Start(status, None if status.ended else next_retry(scope.run.created, now))
 
 
 async def _prepare(scope: Scope, spec: RunSpec, job: JobRecord, compiled: CompiledJob, now: datetime) -> Start:
@@ -125,38 +129,32 @@ async def _prepare(scope: Scope, spec: RunSpec, job: JobRecord, compiled: Compil
     cap = compiled.spec.max_concurrent_runs
     if not (definition.children or spec.dry_run or _take_slot(scope, cap)):
         message = f"Job {job.name} is at its maxConcurrentRuns of {cap}."
-        return Start(startup.unstarted(State.ACCEPTED, "WaitingForSlot", message))
+        return Start(startup.unstarted(State.ACCEPTED, Reason.WAITING_FOR_SLOT, message))
 
     scope.tracker.revision = job.revision
     await scope.ctx.compiled_jobs.freeze(job, Priority.START)
     await _freeze_payload(scope, definition, status, original)
     if definition.children:
         wanted_all = not definition.spec.backfill or definition.spec.backfill.reprocess == "All"
-        vouched = EMPTY if wanted_all or not coverage else covered(*backfill_window(status), coverage)
-        status.tasks = [startup.parent_entry(definition.children.count, vouched)]
+        already_covered = EMPTY if wanted_all or not coverage else covered(*backfill_window(status), coverage)
+        status.tasks = [startup.parent_entry(definition.children.count, already_covered)]
     if original:
         await inherit(scope, original, definition, status, job)
     if spec.dry_run:
         return Start(startup.dry_run(definition, status))
-    provided = await provision(scope, definition, status)
+    await provision(scope, definition, status)
     status.deadline = startup.run_deadline(definition, now)
-    scope.tracker.definition = ((status.revision, scope.run.generation), definition)
-    plain = not (provided or status.tasks or status.inputs or status.payload_records is not None)
-    return Start(status, write_ahead=not plain)
+    scope.tracker.loaded = LoadedDefinition(status.revision, scope.run.generation, definition)
+    return Start(status, write_ahead=startup.must_store_before_launch(definition, status))
 
 
 def _take_slot(scope: Scope, cap: int | None) -> bool:
-    run, relations = scope.run, scope.ctx.relations
-    if cap is not None and not relations.slot_holders.get(run.namespace, run.job, run.uid):
-        line = relations.next_in_line(run.namespace, run.job, cap)
-        if all(waiting.uid != run.uid for waiting in line):
-            if line:
-                scope.ctx.queue.add(Key(SLOTS, run.namespace, run.job))
-            return False
-    # While we read, the run may have been deleted, and nothing would free its slot again.
-    if relations.active_runs.get(run.namespace, run.job, run.uid):
-        relations.slot_holders.set(run.namespace, run.job, run.uid, True)
-    return True
+    run = scope.run
+    admitted = scope.ctx.relations.admission.try_admit(run, cap)
+    if not admitted:
+        # A slot may be free for a run that is ahead of this one.
+        scope.ctx.queue.add(Key(SLOTS, run.namespace, run.job))
+    return admitted
 
 
 async def _freeze_schedule(scope: Scope, spec: RunSpec, status: RunStatus, now: datetime) -> Coverage | None:
@@ -179,7 +177,9 @@ async def _freeze_payload(scope: Scope, definition: Definition, status: RunStatu
     if original and original.status.revision:
         if original.status.payload_records is None:
             return
-        (text,) = await scope.read_parts([names.part_name(original.name, original.uid, "payload")], "spec.repairOf")
+        (text,) = await scope.read_parts(
+            [names.part_name(original.name, original.uid, "payload")], f"the payload of {original.name}"
+        )
     elif spec.payload_from:
         field = "spec.payloadFrom"
         text = await scope.read(spec.payload_from.config_map, field)
@@ -188,8 +188,7 @@ async def _freeze_payload(scope: Scope, definition: Definition, status: RunStatu
     else:
         return
     with field_errors(field):
-        records = split_records(text)
-        text = text.removeprefix("\ufeff")
-        if not definition.spec.dry_run and (kept := await scope.keep(scope.part_name("payload"), text)) != text:
-            records = split_records(kept)
-    status.payload_records, scope.tracker.records = len(records), records
+        records = await parse_text(len(text), partial(split_records, text))
+    if not definition.spec.dry_run:
+        await scope.store_text(scope.part_name("payload"), text.removeprefix("\ufeff"))
+    status.payload_records, scope.tracker.payload_records = len(records), records

@@ -17,7 +17,7 @@ def service_manifest(run: RunContext) -> Manifest:
     return {
         "apiVersion": "v1",
         "kind": "Service",
-        "metadata": run_part_metadata(run, _service_name(run)),
+        "metadata": run_part_metadata(run, names.service_name(run.name, run.uid)),
         "spec": {
             "selector": {names.RUN_UID_LABEL: run.uid},
             "ports": [{"name": _PORT_NAME, "port": run.job.app.port, "targetPort": _PORT_NAME}],
@@ -28,7 +28,7 @@ def service_manifest(run: RunContext) -> Manifest:
 def app_url(run: RunContext) -> str:
     """Where the app is reached: its own `url`, or else its Service's address."""
     assert run.job.app
-    return run.job.app.url or f"http://{_service_name(run)}.{run.namespace}.svc:{run.job.app.port}"
+    return run.job.app.url or f"http://{names.service_name(run.name, run.uid)}.{run.namespace}.svc:{run.job.app.port}"
 
 
 def app_fields(app: App) -> Manifest:
@@ -41,8 +41,3 @@ def app_fields(app: App) -> Manifest:
         "ports": [{"name": _PORT_NAME, "containerPort": app.port}],
         "readinessProbe": {**check, "periodSeconds": _READINESS_PERIOD_SECONDS, "timeoutSeconds": 5},
     }
-
-
-def _service_name(run: RunContext) -> str:
-    # Unlike other names, a Service's must start with a letter.
-    return names.part_name(run.name if run.name[0].isalpha() else f"run-{run.name}", run.uid, "app")

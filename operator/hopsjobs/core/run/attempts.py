@@ -4,11 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import State
-from hopsjobs.core.records import RunRecord
+from hopsjobs.core.records import STOP_SIGNAL, RunRecord
 
 
 class AttemptResult(Enum):
+    """How an attempt ended."""
+
     SUCCEEDED = auto()
     FAILED = auto()
     TIMED_OUT = auto()
@@ -21,10 +24,12 @@ class AttemptResult(Enum):
     DRAINED = auto()
     """We stopped it, to suspend, restart or cancel the run."""
     ABANDONED = auto()
-    """Someone cancelled or deleted this child run, so it is not to be made again."""
+    """It must not be tried again: someone cancelled or deleted the child run, or it could not be stopped."""
 
 
 class StopReason(StrEnum):
+    """Why the operator stops an attempt. It is stored in an annotation."""
+
     DRAIN = "Drain"
     TIMEOUT = "Timeout"
     RUN_TIMEOUT = "RunTimeout"
@@ -39,74 +44,7 @@ OUTCOME_OF_STOP = {
     StopReason.RUN_TIMEOUT: AttemptResult.OUT_OF_TIME,
     StopReason.SETUP_TIMEOUT: AttemptResult.SETUP_FAILED,
 }
-
-
-@dataclass(slots=True)
-class Attempt:
-    name: str
-    node_id: str
-    instance: int
-    number: int
-    uid: str = ""
-    """Empty for one that stands for a pod that was refused or is lost."""
-    version: int = 0
-    revision: str = ""
-    is_pod: bool = True
-    created_at: datetime | None = None
-    started_at: datetime | None = None
-    ready: bool = False
-
-    outcome: AttemptResult | None = None
-    over: bool = False
-    """Nothing of it runs any more, and the outcome is final."""
-    reason: str = ""
-    message: str = ""
-    exit_code: int | None = None
-    report: str = ""
-    """After a success, the termination message."""
-    has_output: bool | None = None
-    """None until someone has looked."""
-
-    error_since: datetime | None = None
-    """It sits on an error with its image, a Secret or a volume."""
-    inspect_at: datetime | None = None
-    """It is being created. From this time on, its events may tell of an error that its status does not."""
-    lingering: bool = False
-    """`main` has ended, and other containers have not."""
-    interrupted: bool = False
-    """The cluster told it to stop before `main` had ended."""
-    stop_reason: StopReason | None = None
-    delete_at: datetime | None = None
-    """When a pod that we told to stop should have done so."""
-    deleting_until: datetime | None = None
-    """The end of its grace period, once it is being deleted."""
-    host: str = ""
-    unguarded: bool = False
-    """It lacks our finalizer, as after an uninstall, and can still be given one."""
-    missing: bool = False
-    """It left the cache without having ended."""
-
-    paused: bool = False
-    """A child run that is suspended."""
-    signal: tuple[str, int] = ("", 0)
-    """What a child run has been told: the signal, and the parent's restarts."""
-
-
-def lost(attempt: Attempt, message: str) -> Attempt:
-    """The end of an attempt of which no more will be heard."""
-    if attempt.stop_reason in OUTCOME_OF_STOP:
-        return replace(attempt, over=True, missing=False, outcome=OUTCOME_OF_STOP[attempt.stop_reason])
-    if attempt.outcome is not None:
-        return replace(attempt, over=True, missing=False)
-    outcome = AttemptResult.DISRUPTED if attempt.is_pod else AttemptResult.ABANDONED
-    return replace(attempt, over=True, missing=False, outcome=outcome, reason="Lost", message=message)
-
-
-PAUSE_SIGNAL = "Pause"
-STOP_SIGNAL = "Stop"
-
-_STOP_SIGNALS = {f"{STOP_SIGNAL} {reason}": reason for reason in OUTCOME_OF_STOP}
-_OUTCOMES = {
+_OUTCOME_OF_CHILD = {
     State.FINISHED: AttemptResult.SUCCEEDED,
     State.FAILED: AttemptResult.FAILED,
     State.INITIALIZATION_FAILED: AttemptResult.SETUP_FAILED,
@@ -115,33 +53,120 @@ _OUTCOMES = {
 }
 
 
+@dataclass(slots=True)
+class Attempt:
+    """What pods and child runs have in common."""
+
+    name: str
+    node_id: str
+    instance: int
+    number: int
+    uid: str = ""
+    """Empty if the object was refused or is lost."""
+    revision: str = ""
+    created_at: datetime | None = None
+    started_at: datetime | None = None
+    outcome: AttemptResult | None = None
+    over: bool = False
+    """Nothing of it runs any more, and the outcome is final."""
+    reason: str = ""
+    message: str = ""
+    stop_reason: StopReason | None = None
+    has_output: bool | None = None
+    """None until the output has been looked for."""
+
+    @property
+    def title(self) -> str:
+        """How messages name it."""
+        return f"Run {self.name}"
+
+
+@dataclass(slots=True)
+class PodAttempt(Attempt):
+    """An attempt that is a pod."""
+
+    version: int = 0
+    host: str = ""
+    ready: bool = False
+    exit_code: int | None = None
+    report: str = ""
+    """After a success, the termination message."""
+    error_since: datetime | None = None
+    """Since when an error with its image, a Secret or a volume has kept it from starting."""
+    inspect_at: datetime | None = None
+    """It is being created. From this time on, its events may show an error that its status does not."""
+    sidecars_running: bool = False
+    """`main` has ended, and other containers have not."""
+    interrupted: bool = False
+    """The cluster told it to stop before `main` had ended."""
+    delete_at: datetime | None = None
+    """When a pod that we told to stop should have done so."""
+    deleting_until: datetime | None = None
+    """The end of its grace period, once it is being deleted."""
+    lacks_finalizer: bool = False
+    """It lacks our finalizer, as after an uninstall, and can still be given one."""
+    missing: bool = False
+    """It left the cache without having ended."""
+
+    @property
+    def title(self) -> str:
+        """How messages name it."""
+        return f"Pod {self.name} (instance {self.instance}, attempt {self.number})"
+
+
+@dataclass(slots=True)
+class ChildAttempt(Attempt):
+    """An attempt that is a child run: of a range, a backfill or a `runJob` task."""
+
+    paused: bool = False
+    signal: str = ""
+    """What its parent has told it."""
+    parent_restarts: int = 0
+    spec_hash: int = 0
+
+
 def stop_signal(reason: StopReason) -> str:
+    """The signal that stops a child run."""
     return f"{STOP_SIGNAL} {reason}"
 
 
+_STOP_SIGNALS = {stop_signal(reason): reason for reason in OUTCOME_OF_STOP}
+
+
+def lost(attempt: Attempt, message: str) -> Attempt:
+    """Ends an attempt of which no more will be heard."""
+    attempt = replace(attempt, over=True)
+    if attempt.stop_reason in OUTCOME_OF_STOP:
+        attempt.outcome = OUTCOME_OF_STOP[attempt.stop_reason]
+    elif attempt.outcome is None:
+        attempt.outcome = AttemptResult.DISRUPTED if isinstance(attempt, PodAttempt) else AttemptResult.ABANDONED
+        attempt.reason, attempt.message = Reason.LOST, message
+    return attempt
+
+
 def child_attempt(run: RunRecord) -> Attempt:
+    """Reads a child run as an attempt of its parent."""
     assert run.place is not None
-    node_id, instance, number, restarts, revision = run.place
-    attempt = Attempt(
+    attempt = ChildAttempt(
         name=run.name,
-        node_id=node_id,
-        instance=instance,
-        number=number,
+        node_id=run.place.node_id,
+        instance=run.place.instance,
+        number=run.place.attempt,
         uid=run.uid,
-        version=run.version,
-        revision=revision,
-        is_pod=False,
+        revision=run.place.revision,
         created_at=run.created,
         started_at=run.created,
-        paused=run.state is State.SUSPENDED,
-        signal=(run.signal, restarts),
         stop_reason=_STOP_SIGNALS.get(run.signal),
+        paused=run.state is State.SUSPENDED,
+        signal=run.signal,
+        parent_restarts=run.parent_restarts,
+        spec_hash=run.place.spec_hash,
     )
-    if run.state not in _OUTCOMES:
+    if run.state not in _OUTCOME_OF_CHILD:
         return lost(attempt, "was deleted before it ended") if run.deleted else attempt
-    attempt.over, attempt.outcome = True, _OUTCOMES[run.state]
-    attempt.reason, attempt.message = "ChildFailed", f"ended {run.state} ({run.reason})"
+    attempt.over, attempt.outcome = True, _OUTCOME_OF_CHILD[run.state]
+    attempt.reason, attempt.message = Reason.CHILD_FAILED, f"ended {run.state} ({run.reason})"
     if run.state is State.KILLED and attempt.stop_reason:
         attempt.outcome = OUTCOME_OF_STOP[attempt.stop_reason]
-        attempt.reason, attempt.message = "TimedOut", "timed out"
+        attempt.reason, attempt.message = Reason.TIMED_OUT, "timed out"
     return attempt

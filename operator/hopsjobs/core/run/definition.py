@@ -6,9 +6,11 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
 from hopsjobs.api.run_status import RunStatus
+from hopsjobs.api.task import KeyRef
 from hopsjobs.core.children import ChildInputs, ChildSet
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import Graph, children_graph, compile_graph
+from hopsjobs.core.job.task_work import source_of
 from hopsjobs.core.run.arguments import Arguments, resolve_arguments
 from hopsjobs.core.run.frozen_inputs import BackfillWindow, backfill_window, effective_spec
 from hopsjobs.core.run.ranges import expand_ranges
@@ -28,6 +30,12 @@ class Definition:
     arguments: Arguments
     graph: Graph
     children: ChildSet | None = None
+
+    @property
+    def sources(self) -> list[tuple[str, KeyRef]]:
+        """The scripts and notebooks in ConfigMaps that the run copies, each once, with the field that names it."""
+        found = filter(None, (source_of(node.task) for node in self.graph.nodes))
+        return list({(source.name, source.key): (field, source) for field, source in found}.values())
 
 
 def define(job: CompiledJob, own_spec: RunSpec, status: RunStatus) -> Definition:

@@ -1,117 +1,140 @@
 """The instances of one task: records the results of their attempts, and decides which of them start now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 from hopsjobs.api import names
 from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.limits import MAX_PODS
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import RunStatus, State, TaskStatus, Topic
 from hopsjobs.core.job.graph import Node, NodeKind
 from hopsjobs.core.payload import slice_of
-from hopsjobs.core.run.attempts import Attempt, AttemptResult, StopReason, lost
-from hopsjobs.core.run.plan import Collect, Confirm, Discard, Guard, Inspect, Launch, PlanInput, RunPlan
+from hopsjobs.core.run.attempts import Attempt, AttemptResult, ChildAttempt, PodAttempt, StopReason
+from hopsjobs.core.run.plan import (
+    AddFinalizer,
+    Collect,
+    Confirm,
+    Discard,
+    Inspect,
+    Launch,
+    Missing,
+    PlanInput,
+    RunPlan,
+)
+from hopsjobs.core.run.refusals import Action, Refusal, Verb, refusal_after
 from hopsjobs.core.run.retries import FIRST, RetryStates, next_retry_state
-from hopsjobs.core.run.stopping import GIVE_UP_MARGIN, STUCK_MARGIN, deadline_of, follow_intent, halt, stuck_note
+from hopsjobs.core.run.stopping import (
+    deadline_of,
+    follow_intent,
+    given_up_if_refused,
+    given_up_if_stuck,
+    halt,
+    setup_timeout,
+    stuck_message,
+)
 from hopsjobs.core.run.task_table import TaskTable
 
-RUN_TIMED_OUT = "RunTimedOut"
 _KEPT_ATTEMPTS = 10
+_LISTED_TOPICS = 100
 _FAILURE_STATES: dict[AttemptResult | None, State] = {
     AttemptResult.SETUP_FAILED: State.INITIALIZATION_FAILED,
     AttemptResult.DISRUPTED: State.FRAMEWORK_FAILURE,
 }
 
 
+class Note(NamedTuple):
+    """What holds a task up."""
+
+    reason: str
+    message: str
+
+
 @dataclass(slots=True)
 class Observed:
+    """What one pass found out about a task's instances."""
+
     retry_states: RetryStates
     live: list[Attempt]
     just_retried: IndexSet = EMPTY
     """Their next attempt waits until this one's end is stored, so that no crash can judge it a second way."""
-    note: tuple[str, str] | None = None
-    """A reason and a message, if something holds the node up."""
+    note: Note | None = None
 
 
 def observe(plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus, *, out_of_time: bool) -> Observed:
+    """Records the results of a task's attempts in its entry, and plans what its live attempts need."""
     seen = Observed(RetryStates(entry.retries), [])
     done = entry.finished | entry.failed | entry.skipped
     unseen, active = entry.active, entry.active
     for attempt in sorted(plan_input.attempts.get(node.id, {}).values(), key=_number):
         instance, retry_state = attempt.instance, seen.retry_states.of(attempt.instance)
         if instance >= entry.instances or instance in done or attempt.number < retry_state.attempt:
-            dismiss(plan_input.now, plan, attempt)
+            dismiss(plan_input.now, plan_input.refusals, plan, attempt)
             continue
         unseen = unseen.minus(instance)
         seen.retry_states.set(instance, retry_state._replace(attempt=attempt.number, not_before=None))
         if attempt.number > entry.attempts:
             entry.attempts = attempt.number
-        attempt = _given_up_if_stuck(plan_input.now, plan, attempt)
-        if attempt.over and not _awaits_collection(plan_input, plan, node, attempt):
+        attempt = given_up_if_stuck(plan_input.now, plan, attempt)
+        result = attempt if attempt.over and not _needs_collection(plan_input, node, attempt) else None
+        if result is None and plan_input.refusals:
+            result = given_up_if_refused(plan_input, node.task, attempt, out_of_time=out_of_time)
+        if result is not None:
             active = active.minus(instance)
-            _settle(plan_input, plan, node, entry, seen, attempt)
+            _record_result(plan_input, plan, node, entry, seen, result)
+            # One that was given up while it runs is kept, so that we go on trying to stop it.
+            plan.releases += [attempt] if attempt.over else []
             continue
         active = active.plus(instance)
         seen.live.append(attempt)
-        if not attempt.over:
-            _tend(plan_input, plan, node, seen, attempt, out_of_time)
+        if attempt.over:
+            plan.steps.append(Collect(attempt))
+        else:
+            _supervise(plan_input, plan, node, seen, attempt, out_of_time)
     for instance in unseen:
-        plan.steps.append(Confirm(node, instance, seen.retry_states.of(instance).attempt))
+        plan.missing.append(Missing(node, instance, seen.retry_states.of(instance).attempt))
     entry.active = active
     entry.retries = seen.retry_states.retries()
     return seen
 
 
 def any_current(entry: TaskStatus, attempts: Iterable[Attempt]) -> bool:
-    """Whether the entry lacks the result of any of them."""
+    """Whether any of the attempts has a result that the entry still lacks, or will have one."""
     retry_states, done = RetryStates(entry.retries), entry.finished | entry.failed | entry.skipped
     return any(each.instance not in done and each.number >= retry_states.of(each.instance).attempt for each in attempts)
 
 
-def dismiss(now: datetime, plan: RunPlan, attempt: Attempt) -> None:
-    """The ledger has no use for this attempt: its result is in already, or its node has closed."""
-    attempt = _given_up_if_stuck(now, plan, attempt)
-    if attempt.over or attempt.missing:
+def dismiss(now: datetime, refusals: Mapping[Action, Refusal], plan: RunPlan, attempt: Attempt) -> None:
+    """Stops and then releases an attempt that no longer matters: its result is stored, or its task has ended."""
+    attempt = given_up_if_stuck(now, plan, attempt)
+    if attempt.over or (isinstance(attempt, PodAttempt) and attempt.missing):
         plan.releases.append(attempt)
     else:
-        halt(now, plan, attempt, StopReason.DRAIN)
+        halt(now, refusals, plan, attempt, StopReason.DRAIN)
 
 
 def _number(attempt: Attempt) -> int:
     return attempt.number
 
 
-def _given_up_if_stuck(now: datetime, plan: RunPlan, attempt: Attempt) -> Attempt:
-    if attempt.over or attempt.deleting_until is None:
-        return attempt
-    for margin in (STUCK_MARGIN, GIVE_UP_MARGIN):
-        if now < attempt.deleting_until + margin:
-            plan.wake_at(attempt.deleting_until + margin)
-            return attempt
-    return lost(attempt, f"{stuck_note(attempt)}. It was given up")
-
-
-def _awaits_collection(plan_input: PlanInput, plan: RunPlan, node: Node, attempt: Attempt) -> bool:
+def _needs_collection(plan_input: PlanInput, node: Node, attempt: Attempt) -> bool:
     if attempt.outcome is not AttemptResult.SUCCEEDED or attempt.has_output is not None:
         return False
     if node.kind not in (NodeKind.PODS, NodeKind.RUN_JOB):
         return False
     graph = plan_input.graph
-    # A look at the log costs a request, so it is spared when nothing would take the output.
+    # Reading the log costs a request, which is saved when nothing would take the output.
     taken = graph.dependants[node.position] or (plan_input.output_wanted and node.position in graph.last_tasks)
-    if not (attempt.report or taken):
-        return False
-    plan.steps.append(Collect(node, attempt))
-    return True
+    return bool(taken or (isinstance(attempt, PodAttempt) and attempt.report))
 
 
-def _settle(
+def _record_result(
     plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus, seen: Observed, attempt: Attempt
 ) -> None:
     instance = attempt.instance
-    plan.releases.append(attempt)
     if attempt.outcome is AttemptResult.SUCCEEDED:
         entry.finished = entry.finished.plus(instance)
         if attempt.has_output:
@@ -122,57 +145,54 @@ def _settle(
     if following is None or (node.kind is NodeKind.PROBE and attempt.outcome is not AttemptResult.DRAINED):
         entry.failed = entry.failed.plus(instance)
         if entry.failure is None:
-            reached_child = node.kind is NodeKind.CHILDREN
-            entry.failure = State.FAILED if reached_child else _FAILURE_STATES.get(attempt.outcome, State.FAILED)
-            entry.reason = RUN_TIMED_OUT if attempt.outcome is AttemptResult.OUT_OF_TIME else attempt.reason
-            entry.message = _about(attempt, attempt.message)
+            is_parent = node.kind is NodeKind.CHILDREN
+            entry.failure = State.FAILED if is_parent else _FAILURE_STATES.get(attempt.outcome, State.FAILED)
+            entry.reason = Reason.RUN_TIMED_OUT if attempt.outcome is AttemptResult.OUT_OF_TIME else attempt.reason
+            entry.message = f"{attempt.title} {attempt.message}"
         return
     seen.retry_states.set(instance, following)
     seen.just_retried = seen.just_retried.plus(instance)
     plan.again = True
     if attempt.outcome is not AttemptResult.DRAINED:
-        seen.note = ("Retrying", _about(attempt, attempt.message))
-    if attempt.is_pod and attempt.number > _KEPT_ATTEMPTS:
+        seen.note = Note(Reason.RETRYING, f"{attempt.title} {attempt.message}")
+    if node.makes_pods and attempt.number > _KEPT_ATTEMPTS:
         plan.discards.append(Discard(node, instance, attempt.number - _KEPT_ATTEMPTS))
 
 
-def _tend(
+def _supervise(
     plan_input: PlanInput, plan: RunPlan, node: Node, seen: Observed, attempt: Attempt, out_of_time: bool
 ) -> None:
-    now = plan_input.now
-    if attempt.missing:
-        plan.steps.append(Confirm(node, attempt.instance, attempt.number))
+    """Plans what a live attempt needs, and notes what holds it up."""
+    now, refusals = plan_input.now, plan_input.refusals
+    pod = attempt if isinstance(attempt, PodAttempt) else None
+    if pod and pod.missing:
+        plan.steps.append(Confirm(pod))
         return
-    if attempt.unguarded:
-        plan.steps.append(Guard(attempt))
+    if pod and pod.lacks_finalizer:
+        plan.steps.append(AddFinalizer(pod))
+
     deadline = deadline_of(node.task, attempt)
     if out_of_time:
-        halt(now, plan, attempt, StopReason.RUN_TIMEOUT, "was stopped: the run passed its runTimeoutSeconds")
+        halt(now, refusals, plan, attempt, StopReason.RUN_TIMEOUT, "was stopped: the run passed its runTimeoutSeconds")
     elif deadline and deadline.at <= now and not plan_input.draining:
-        halt(now, plan, attempt, deadline.reason, deadline.cause)
+        halt(now, refusals, plan, attempt, deadline.reason, deadline.cause)
     else:
         follow_intent(plan_input, plan, attempt)
         if deadline and deadline.at > now:
             plan.wake_at(deadline.at)
-        if attempt.inspect_at and attempt.inspect_at <= now:
-            plan.steps.append(Inspect(attempt))
-        elif attempt.inspect_at:
-            plan.wake_at(attempt.inspect_at)
-    if attempt.is_pod and (attempt.stop_reason is StopReason.DRAIN or plan_input.draining):
+        if pod and pod.inspect_at and pod.inspect_at <= now:
+            plan.steps.append(Inspect(pod))
+        elif pod:
+            plan.wake_at(pod.inspect_at)
+
+    if pod is None:
+        return
+    if pod.stop_reason is StopReason.DRAIN or plan_input.draining:
         plan.old_pods_remain = True
-    if attempt.deleting_until and now >= attempt.deleting_until + STUCK_MARGIN:
-        seen.note = ("StuckTerminating", _about(attempt, stuck_note(attempt)))
-    elif attempt.message and attempt.outcome is None and (seen.note is None or attempt.error_since):
-        seen.note = (attempt.reason, _about(attempt, attempt.message))
-
-
-def _about(attempt: Attempt, what: str) -> str:
-    if not attempt.is_pod:
-        return f"Run {attempt.name} {what}"
-    return f"Pod {attempt.name} (instance {attempt.instance}, attempt {attempt.number}) {what}"
-
-
-_LISTED_TOPICS = 100
+    if stuck := stuck_message(now, pod):
+        seen.note = Note(Reason.STUCK_TERMINATING, f"{pod.title} {stuck}")
+    elif pod.message and pod.outcome is None and (seen.note is None or pod.error_since):
+        seen.note = Note(pod.reason, f"{pod.title} {pod.message}")
 
 
 def size_entry(node: Node, entry: TaskStatus, status: RunStatus) -> None:
@@ -198,24 +218,25 @@ def unstarted(plan_input: PlanInput, node: Node, entry: TaskStatus) -> IndexSet:
         halted = entry.failure is not None and not (plan_input.spec.keep_going or plan_input.spec.backfill)
     else:
         # What keeps one pod from starting would keep the rest from it too, each for the whole setup timeout.
-        halted = entry.failure is State.INITIALIZATION_FAILED or entry.reason == RUN_TIMED_OUT
+        halted = entry.failure is State.INITIALIZATION_FAILED or entry.reason == Reason.RUN_TIMED_OUT
     if halted:
         return EMPTY
     return IndexSet.span(0, entry.instances) - entry.finished - entry.failed - entry.skipped - entry.active
 
 
-def launch(
+def plan_launches(
     plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node, seen: Observed, waiting: IndexSet
 ) -> None:
+    """Starts as many of the waiting instances as `parallelism`, retry delays and refusals allow."""
     entry = table.read(node.position)
     due = waiting - seen.just_retried
     for not_before, instances in seen.retry_states.waiting(plan_input.now):
         if instances & waiting:
             plan.wake_at(not_before)
             due -= instances
-    block = plan_input.blocks.get(node.id)
-    if block and block.retry_at > plan_input.now:
-        plan.wake_at(block.retry_at)
+    refusal = plan_input.refusals.get(Action(Verb.LAUNCH, node.id))
+    if refusal and refusal.retry_at > plan_input.now:
+        plan.wake_at(refusal.retry_at)
         return
     room = min((node.task.parallelism or entry.instances) - len(entry.active), MAX_PODS)
     if room <= 0 or not due:
@@ -226,3 +247,18 @@ def launch(
         plan.launches.append(
             Launch(node, instance, retry_state.attempt, entry.instances, retry_state.escalations, upstream)
         )
+
+
+def after_refused_launch(
+    launch: Launch, name: str, earlier: Refusal | None, reason: Reason | None, message: str, now: datetime
+) -> Refusal | Attempt:
+    """A refusal to wait out, or a failed attempt if waiting is of no use. `reason` comes from `reason_to_wait`."""
+    node, refusal = launch.node, refusal_after(earlier, reason, message, now)
+    setup_timed_out = reason is Reason.SETUP_ERROR and now >= refusal.since + setup_timeout(node.task)
+    if reason and not setup_timed_out:
+        return refusal
+    attempt = (PodAttempt if node.makes_pods else ChildAttempt)(name, node.id, launch.instance, launch.number)
+    attempt.over, attempt.outcome = True, AttemptResult.SETUP_FAILED
+    attempt.reason = Reason.POD_REFUSED if node.makes_pods else Reason.REFUSED
+    attempt.message = f"could not be made: {message}"[:2000]
+    return attempt

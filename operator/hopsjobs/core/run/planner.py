@@ -9,30 +9,33 @@ from dataclasses import replace
 from datetime import datetime
 
 from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import ACTIVE_STATES, RunStatus, State, TaskStatus
 from hopsjobs.core.job.graph import Node, NodeKind
-from hopsjobs.core.run.attempts import Attempt
+from hopsjobs.core.run.attempts import Attempt, ChildAttempt, PodAttempt
 from hopsjobs.core.run.instances import (
-    RUN_TIMED_OUT,
+    Note,
     Observed,
     any_current,
     dismiss,
-    launch,
     observe,
+    plan_launches,
     size_entry,
     unstarted,
 )
 from hopsjobs.core.run.plan import DesiredState, Intent, PlanInput, RunPlan
+from hopsjobs.core.run.refusals import Action, Refusal, Verb
 from hopsjobs.core.run.summary import summarize
 from hopsjobs.core.run.task_table import BROKEN_STATES, CLOSED_STATES, SUCCESS_STATES, TaskTable
 
 
 def plan_run(plan_input: PlanInput) -> RunPlan:
+    """The next status of a run that has started, and the actions that go with it."""
     if plan_input.draining or plan_input.out_of_time:
-        plan_input = replace(plan_input, focus=None)
+        plan_input = replace(plan_input, changed_nodes=None)
     plan = RunPlan(plan_input.status)
     table = TaskTable(plan_input.graph, plan_input.status.tasks)
-    advance(plan_input, plan, table)
+    _advance(plan_input, plan, table)
     plan.status = summarize(plan_input, plan, table)
     if plan_input.intent.restart and not plan.status.ended:
         with_pods = (position for position in table.open if plan_input.graph.nodes[position].makes_pods)
@@ -40,49 +43,59 @@ def plan_run(plan_input: PlanInput) -> RunPlan:
     return plan
 
 
-def plan_without_graph(
-    status: RunStatus, attempts: Mapping[str, Mapping[str, Attempt]], now: datetime, intent: Intent | None = None
+def plan_to_abort(
+    status: RunStatus,
+    attempts: Mapping[str, Mapping[str, Attempt]],
+    refusals: Mapping[Action, Refusal],
+    now: datetime,
+    intent: Intent,
+    failure: Note,
 ) -> RunPlan:
-    """For a run that has ended, or whose frozen Job is gone: stop what is live, and end once nothing is."""
-    plan = RunPlan(status)
-    everyone = [attempt for of_one_node in attempts.values() for attempt in of_one_node.values()]
-    for attempt in everyone:
-        dismiss(now, plan, attempt)
-    if not status.ended and len(plan.releases) == len(everyone):
-        plan.status = _abandoned(status, intent or Intent())
-    return plan
-
-
-def _abandoned(status: RunStatus, intent: Intent) -> RunStatus:
+    """For a run that cannot go on, as when its frozen Job is gone: stop what is live, and end once nothing is."""
+    plan = plan_leftovers(status, attempts, refusals, now)
+    if len(plan.releases) < sum(map(len, attempts.values())):
+        return plan
     tasks = [
         entry.model_copy(update={"state": State.KILLED, "active": EMPTY, "failure": None})
         if entry.state in ACTIVE_STATES or entry.state is State.PENDING
         else entry
         for entry in status.tasks
     ]
+    plan.status = ended = status.model_copy(update={"tasks": tasks})
     if intent.desired is DesiredState.STOP:
-        ending = {"state": State.KILLED, "reason": intent.reason, "message": intent.message}
+        ended.state, ended.reason, ended.message = State.KILLED, intent.reason, intent.message
     else:
-        message = f"ControllerRevision {status.revision}, which held the Job for this run, was deleted."
-        ending = {"state": State.FRAMEWORK_FAILURE, "reason": "RevisionLost", "message": message}
-    return status.model_copy(update={"tasks": tasks, **ending})
+        ended.state, ended.reason, ended.message = State.FRAMEWORK_FAILURE, failure.reason, failure.message
+    return plan
 
 
-def advance(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> None:
+def plan_leftovers(
+    status: RunStatus, attempts: Mapping[str, Mapping[str, Attempt]], refusals: Mapping[Action, Refusal], now: datetime
+) -> RunPlan:
+    """Stops and releases every attempt, leaving the status as it is."""
+    plan = RunPlan(status)
+    for of_one_node in attempts.values():
+        for attempt in of_one_node.values():
+            dismiss(now, refusals, plan, attempt)
+    return plan
+
+
+def _advance(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> None:
+    """Walks the graph once, in order: observe each open task, close it if it is done, and open those that are ready."""
     graph = plan_input.graph
-    agenda = table.open | _ready(table) if plan_input.focus is None else EMPTY
-    for node_id in plan_input.attempts if plan_input.focus is None else plan_input.focus:
+    to_visit = table.open | _ready(table) if plan_input.changed_nodes is None else EMPTY
+    for node_id in plan_input.attempts if plan_input.changed_nodes is None else plan_input.changed_nodes:
         node = graph.by_id.get(node_id)
         if node is not None and table.read(node.position).state not in CLOSED_STATES:
-            agenda = agenda.plus(node.position)
+            to_visit = to_visit.plus(node.position)
         else:
             for attempt in plan_input.attempts.get(node_id, {}).values():
-                dismiss(plan_input.now, plan, attempt)
-    while agenda:
-        position = next(iter(agenda))
-        agenda = agenda.minus(position)
+                dismiss(plan_input.now, plan_input.refusals, plan, attempt)
+    while to_visit:
+        position = next(iter(to_visit))
+        to_visit = to_visit.minus(position)
         if _visit(plan_input, plan, table, graph.nodes[position]):
-            agenda |= _released_by(position, table) & table.pending
+            to_visit |= _released_by(position, table) - table.closed
     if plan.old_pods_remain:
         plan.launches.clear()
 
@@ -93,6 +106,7 @@ def _ready(table: TaskTable) -> IndexSet:
 
 
 def _released_by(position: int, table: TaskTable) -> IndexSet:
+    """The nodes that may have become ready now that this one has closed."""
     graph = table.graph
     for phase, following in zip(graph.phases, graph.phases[1:], strict=False):
         if position in phase and not phase - table.closed:
@@ -107,30 +121,31 @@ def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
         attempts = plan_input.attempts.get(node.id, {}).values()
         if not any_current(table.read(node.position), attempts):
             for attempt in attempts:
-                dismiss(plan_input.now, plan, attempt)
+                dismiss(plan_input.now, plan_input.refusals, plan, attempt)
             if node.waits_for - table.closed:
                 return False
-            if closing := closing_without_running(node, table, keep_going=plan_input.spec.keep_going):
-                table.edit(node.position).reason = closing[1]
-                table.set_state(node.position, closing[0])
+            if closing := _state_without_running(node, table, keep_going=plan_input.spec.keep_going):
+                state, table.edit(node.position).reason = closing
+                table.set_state(node.position, state)
                 return True
             if plan_input.draining:
                 return False
         _open(plan_input, plan, table, node)
     entry = table.edit(node.position)
-    out_of_time = plan_input.out_of_time and not handles_a_failure(node, table)
+    out_of_time = plan_input.out_of_time and not _handles_a_failure(node, table)
     seen = observe(plan_input, plan, node, entry, out_of_time=out_of_time)
     waiting = unstarted(plan_input, node, entry)
     if out_of_time and waiting:
         waiting = EMPTY
         if entry.failure is None:
-            entry.failure, entry.reason = State.FAILED, RUN_TIMED_OUT
+            entry.failure, entry.reason = State.FAILED, Reason.RUN_TIMED_OUT
             entry.message = "The run passed its runTimeoutSeconds before every instance had started."
     if not entry.active and not waiting:
         _close(plan_input, plan, table, node)
         return True
-    if waiting and not plan_input.draining:
-        launch(plan_input, plan, table, node, seen, waiting)
+    # After a crash, a task can have pods while the outputs of its dependencies are being collected again.
+    if waiting and not plan_input.draining and not node.waits_for - table.closed:
+        plan_launches(plan_input, plan, table, node, seen, waiting)
     _describe(plan_input, node, entry, seen, waiting)
     table.set_state(node.position, _open_state(plan_input, seen, entry))
     return False
@@ -153,7 +168,7 @@ def _close(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
     if entry.failure is None:
         entry.reason, entry.message = "", ""
     elif node.kind is NodeKind.PROBE:
-        state, entry.reason, entry.message = State.EXCLUDED, "Dirty", ""
+        state, entry.reason, entry.message = State.EXCLUDED, Reason.DIRTY, ""
     entry.failure, entry.finished_at = None, plan_input.now
     table.set_state(node.position, state)
     if node.task.email_notifications:
@@ -165,24 +180,23 @@ def _named(node: Node, entry: TaskStatus) -> TaskStatus:
 
 
 def _describe(plan_input: PlanInput, node: Node, entry: TaskStatus, seen: Observed, waiting: IndexSet) -> None:
-    block = plan_input.blocks.get(node.id)
+    refusal = plan_input.refusals.get(Action(Verb.LAUNCH, node.id))
     if entry.failure is not None:
         return
     if seen.note:
         entry.reason, entry.message = seen.note
-    elif block and waiting:
-        entry.reason, entry.message = block.reason, block.message
-    elif not (entry.reason == "Retrying" and waiting):
+    elif refusal and waiting:
+        entry.reason, entry.message = refusal.reason, refusal.message
+    elif not (entry.reason == Reason.RETRYING and waiting):
         entry.reason, entry.message = "", ""
 
 
 def _open_state(plan_input: PlanInput, seen: Observed, entry: TaskStatus) -> State:
-    if plan_input.intent.desired is DesiredState.PAUSE and sum(attempt.paused for attempt in seen.live) == len(
-        entry.active
-    ):
+    paused = (isinstance(attempt, ChildAttempt) and attempt.paused for attempt in seen.live)
+    if plan_input.intent.desired is DesiredState.PAUSE and sum(paused) == len(entry.active):
         return State.SUSPENDED
     if plan_input.job.app:
-        running = any(attempt.ready or not attempt.is_pod for attempt in seen.live)
+        running = any(not isinstance(attempt, PodAttempt) or attempt.ready for attempt in seen.live)
     else:
         running = any(attempt.started_at for attempt in seen.live)
     return State.RUNNING if running else State.SUBMITTED if entry.active else State.ACCEPTED
@@ -191,28 +205,29 @@ def _open_state(plan_input: PlanInput, seen: Observed, entry: TaskStatus) -> Sta
 _HANDLER_RULES = ("AllDone", "AtLeastOneFailed", "AllFailed")
 
 
-def closing_without_running(node: Node, table: TaskTable, *, keep_going: bool) -> tuple[State, str] | None:
+def _state_without_running(node: Node, table: TaskTable, *, keep_going: bool) -> tuple[State, str] | None:
     """The state and reason in which the node ends at once, or None if it is to run."""
     broken = table.among(BROKEN_STATES)
     unmet = _unmet_outcome(node, table)
     if node.earlier & broken and not keep_going:
         unmet = State.UPSTREAM_FAILED
     if node.kind is NodeKind.PROBE:
-        # A rebuild flows downstream, so there is nothing to ask.
+        # If a dependency ran, `upToDateIf` is not checked and the task runs.
         rebuilt = node.needs - table.among((State.SKIPPED, State.EXCLUDED))
-        return (State.EXCLUDED, "NotAsked") if unmet or rebuilt else None
+        return (State.EXCLUDED, Reason.NOT_ASKED) if unmet or rebuilt else None
     if unmet:
         return unmet, ""
     if node.probe is not None and node.probe in table.among((State.FINISHED,)):
-        return State.SKIPPED, "UpToDate"
+        return State.SKIPPED, Reason.UP_TO_DATE
     return None
 
 
-def handles_a_failure(node: Node, table: TaskTable) -> bool:
+def _handles_a_failure(node: Node, table: TaskTable) -> bool:
     return node.task.run_if in _HANDLER_RULES and bool(node.needs & table.among(BROKEN_STATES))
 
 
 def _unmet_outcome(node: Node, table: TaskTable) -> State | None:
+    """The state of a task whose `runIf` is not met, or None if it is met."""
     needs = node.needs
     failed = needs & table.among(BROKEN_STATES)
     if needs and not needs - table.among((State.EXCLUDED,)):

@@ -1,8 +1,8 @@
-"""Reads a pod as an attempt.
+"""Decides how a pod is doing and how it ended. The operator, the SDK and the dashboard all use this.
 
-Success needs evidence: `main` exited 0 before anyone told it to stop. Our own word is in an annotation, written only
-against a version of the pod in which `main` had not ended. The cluster's is in the pod's reason, conditions and
-deletion.
+Success needs evidence: `main` exited 0 before anyone told it to stop. Our own order to stop is in an annotation,
+written only against a version of the pod in which `main` had not ended. The cluster's order shows in the pod's reason,
+conditions and deletion.
 """
 
 from collections.abc import Iterable
@@ -12,8 +12,10 @@ from sys import intern
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.times import format_time
-from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, Attempt, AttemptResult, StopReason
+from hopsjobs.core.ownership import is_our_pod, small_number
+from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, AttemptResult, PodAttempt, StopReason
 from hopsjobs.runner.report import SETUP_FAILED
 
 _SETUP_ERRORS = {
@@ -39,36 +41,43 @@ _MAX_TAIL = 2100
 
 @dataclass(slots=True)
 class PodRecord:
+    """What the cache keeps of a pod."""
+
     namespace: str
     name: str
     uid: str
     version: int
     run: str
     run_uid: str
-    attempt: Attempt
+    attempt: PodAttempt
+    is_ours: bool
+    """False for a copy of one of our pods, which says nothing about any run."""
 
 
 def stop_mark(reason: StopReason, now: datetime, cause: str) -> str:
+    """The value of the annotation that says why and when we stopped a pod."""
     return f"{reason} {format_time(now)} {cause}".rstrip()
 
 
 def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
+    """Reads a pod as an attempt. `earlier` is the record of its previous version, which shows what happened first."""
     metadata = pod["metadata"]
-    labels, notes = metadata.get("labels", {}), metadata.get("annotations", {})
-    attempt = Attempt(
+    labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
+    attempt = PodAttempt(
         name=metadata["name"],
-        node_id=intern(notes.get(names.NODE_ANNOTATION, "")),
-        instance=_number(labels.get(names.INSTANCE_LABEL, "")),
-        number=_number(labels.get(names.ATTEMPT_LABEL, "")),
+        node_id=intern(annotations.get(names.NODE_ANNOTATION, "")),
+        instance=small_number(labels.get(names.INSTANCE_LABEL, "")),
+        number=small_number(labels.get(names.ATTEMPT_LABEL, "")),
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
-        revision=intern(notes.get(names.REVISION_ANNOTATION, "")),
+        revision=intern(annotations.get(names.REVISION_ANNOTATION, "")),
         created_at=_time(metadata.get("creationTimestamp")),
         host=intern(pod["spec"].get("nodeName", "")),
         deleting_until=_time(metadata.get("deletionTimestamp")),
-        unguarded="deletionTimestamp" not in metadata and names.RESULT_FINALIZER not in metadata.get("finalizers", ()),
+        lacks_finalizer="deletionTimestamp" not in metadata
+        and names.RESULT_FINALIZER not in metadata.get("finalizers", ()),
     )
-    run, run_uid = notes.get(names.RUN_ANNOTATION, ""), labels.get(names.RUN_UID_LABEL, "")
+    run, run_uid = annotations.get(names.RUN_ANNOTATION, ""), labels.get(names.RUN_UID_LABEL, "")
     if earlier is not None and earlier.attempt.over:
         # What happens to a pod after its end, a deletion say, does not change how it ended.
         attempt = earlier.attempt
@@ -82,11 +91,26 @@ def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
         intern(run),
         intern(run_uid),
         attempt,
+        earlier.is_ours if earlier else is_our_pod(metadata),
     )
 
 
+def as_stopped(attempt: PodAttempt, reason: StopReason, cause: str) -> PodAttempt:
+    """Reads a pod's deletion as our order to stop. We delete a pod if the patch that should stop it is refused."""
+    if attempt.stop_reason or not attempt.interrupted:
+        return attempt
+    attempt = replace(attempt, stop_reason=reason, reason=_reason_for_stop(reason), message=cause)
+    if attempt.outcome and reason in OUTCOME_OF_STOP:
+        attempt.outcome = OUTCOME_OF_STOP[reason]
+    return attempt
+
+
+def _reason_for_stop(reason: StopReason) -> str:
+    return Reason.TIMED_OUT if reason is StopReason.TIMEOUT else reason
+
+
 class _PodReader:
-    def __init__(self, pod: Manifest, attempt: Attempt, earlier: Attempt | None) -> None:
+    def __init__(self, pod: Manifest, attempt: PodAttempt, earlier: PodAttempt | None) -> None:
         self.pod, self.attempt, self.earlier = pod, attempt, earlier
         self.status: Manifest = pod.get("status", {})
         self.containers = {container["name"]: container for container in self.status.get("containerStatuses", ())}
@@ -109,7 +133,9 @@ class _PodReader:
         if attempt.over or self.exit:
             self._judge(cause)
             others = (container for name, container in self.containers.items() if name != names.MAIN)
-            attempt.lingering = not terminal and any("terminated" not in other.get("state", {}) for other in others)
+            attempt.sidecars_running = not terminal and any(
+                "terminated" not in other.get("state", {}) for other in others
+            )
         elif attempt.stop_reason:
             attempt.reason, attempt.message = attempt.stop_reason, cause
         elif attempt.started_at is None:
@@ -153,33 +179,35 @@ class _PodReader:
         report = exit_state.get("message", "")
         attempt.exit_code = exit_state.get("exitCode")
         if attempt.stop_reason in OUTCOME_OF_STOP:
-            reason = "TimedOut" if attempt.stop_reason is StopReason.TIMEOUT else attempt.stop_reason
+            reason = _reason_for_stop(attempt.stop_reason)
             self._set(OUTCOME_OF_STOP[attempt.stop_reason], reason, _with_tail(stop_cause, report))
         elif self.status.get("reason") == "DeadlineExceeded" and attempt.stop_reason is None:
-            self._set(AttemptResult.TIMED_OUT, "TimedOut", _with_tail("passed its activeDeadlineSeconds", report))
+            self._set(AttemptResult.TIMED_OUT, Reason.TIMED_OUT, _with_tail("passed its activeDeadlineSeconds", report))
         elif attempt.interrupted:
             self._judge_interruption()
         elif attempt.exit_code == 0:
             attempt.outcome, attempt.report = AttemptResult.SUCCEEDED, report
         elif exit_state.get("reason") in _COULD_NOT_RUN or report.startswith(SETUP_FAILED):
             self._set(
-                AttemptResult.SETUP_FAILED, "SetupFailed", f"could not start: {report.removeprefix(SETUP_FAILED)}"
+                AttemptResult.SETUP_FAILED, Reason.SETUP_FAILED, f"could not start: {report.removeprefix(SETUP_FAILED)}"
             )
         elif failed := self._failed_init_container():
-            self._set(AttemptResult.SETUP_FAILED, "InitContainerFailed", failed)
+            self._set(AttemptResult.SETUP_FAILED, Reason.INIT_CONTAINER_FAILED, failed)
         elif attempt.exit_code is None or exit_state.get("reason") == "ContainerStatusUnknown":
-            self._set(AttemptResult.DISRUPTED, "Lost", f"ended with no word of its container. {report}".rstrip())
+            self._set(AttemptResult.DISRUPTED, Reason.LOST, f"ended with no word of its container. {report}".rstrip())
         elif exit_state.get("reason") == "OOMKilled":
             self._set(
                 AttemptResult.FAILED,
-                "OOMKilled",
+                Reason.OOM_KILLED,
                 _with_tail(f"ran out of memory, exit code {attempt.exit_code}", report),
             )
         else:
-            self._set(AttemptResult.FAILED, "Error", _with_tail(f"ended with exit code {attempt.exit_code}", report))
+            self._set(
+                AttemptResult.FAILED, Reason.ERROR, _with_tail(f"ended with exit code {attempt.exit_code}", report)
+            )
 
     def _judge_interruption(self) -> None:
-        reason = self.status.get("reason") or self.disruption.get("reason") or "Deleted"
+        reason = self.status.get("reason") or self.disruption.get("reason") or Reason.DELETED
         detail = self.status.get("message") or self.disruption.get("message") or "someone deleted the pod"
         if self.main:
             never_ran = not (self.attempt.started_at or self.main.get("containerID") or self.main.get("lastState"))
@@ -216,9 +244,16 @@ class _PodReader:
         if scheduled.get("status") == "False":
             detail = scheduled.get("message", "")[:_MAX_TAIL]
             if "persistentvolumeclaim" in detail and ("not found" in detail or "being deleted" in detail):
-                attempt.reason, attempt.message, attempt.error_since = "VolumeMissing", f"cannot start: {detail}", since
+                attempt.reason, attempt.message, attempt.error_since = (
+                    Reason.VOLUME_MISSING,
+                    f"cannot start: {detail}",
+                    since,
+                )
+            elif "unbound immediate PersistentVolumeClaims" in detail:
+                attempt.reason, attempt.error_since = Reason.VOLUME_UNBOUND, since
+                attempt.message = f"cannot start: no volume is bound to its claim; check the StorageClass. {detail}"
             else:
-                attempt.reason, attempt.message = "WaitingForCapacity", f"waits for a node: {detail}"
+                attempt.reason, attempt.message = Reason.WAITING_FOR_CAPACITY, f"waits for a node: {detail}"
         elif self.main and since:
             attempt.inspect_at = since + _FIRST_INSPECTION
 
@@ -235,10 +270,6 @@ def _with_tail(what: str, log_tail: str) -> str:
     return f"{what}:\n{tail}" if tail else what
 
 
-def _number(text: str) -> int:
-    return int(text) if text.isdecimal() and len(text) < 10 else 0
-
-
 def _time(text: str | None) -> datetime | None:
     try:
         moment = datetime.fromisoformat(text or "")
@@ -248,15 +279,16 @@ def _time(text: str | None) -> datetime | None:
     return moment if moment.tzinfo and moment.year > 1970 else None
 
 
-_ERRORS = {"FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"}
+_EVENT_ERRORS = {"FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox"}
 _SHORTEST_PAUSE = timedelta(seconds=10)
 
 
-def inspected(attempt: Attempt, events: Iterable[Manifest], now: datetime) -> Attempt:
+def inspected(attempt: PodAttempt, events: Iterable[Manifest], now: datetime) -> PodAttempt:
+    """Reads a pod's events. Only they tell a volume that cannot be mounted from an image that is slow to pull."""
     began = attempt.created_at or now
     attempt = replace(attempt, inspect_at=now + max(_SHORTEST_PAUSE, (now - began) / 4))
     last = max(events, key=_order, default=None)
-    if last is None or last.get("reason") not in _ERRORS:
+    if last is None or last.get("reason") not in _EVENT_ERRORS:
         return replace(attempt, error_since=None, reason="", message="")
     since = datetime.fromisoformat(last["firstTimestamp"]) if last.get("firstTimestamp") else began
     message = f"cannot start: {last['reason']}: {last.get('message', '')}"[:2000]

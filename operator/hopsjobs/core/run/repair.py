@@ -1,19 +1,27 @@
-"""Carries a run's progress over to today's Job, for a restart or a repair.
+"""Carries a run's progress over to the current Job, for a restart or a repair.
 
 What finished stays finished, unless it came after a failure. What failed is opened again, keeping its finished
 instances.
 """
 
+from collections.abc import Iterable
+
+from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.run_status import ACTIVE_STATES, Retry, RunStatus, State, TaskStatus
 from hopsjobs.core.job.graph import Graph, Node, NodeKind
+from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.progress import task_statuses
 from hopsjobs.core.run.retries import RetryState, RetryStates
 from hopsjobs.core.run.task_table import BROKEN_STATES, entries_for
 
 
 def rebase(old: Graph, status: RunStatus, new: Graph, *, same_run: bool) -> list[TaskStatus]:
-    """In the same run attempt numbers go on, because pod names are made from them."""
+    """The task entries with which a restart or a repair begins.
+
+    In the same run attempt numbers go on, because pod names are made from them.
+    """
     before = {node.id: entry for node, entry in task_statuses(old, status)}
     redone = EMPTY
     redone_keys: set[str] = set()
@@ -31,6 +39,24 @@ def rebase(old: Graph, status: RunStatus, new: Graph, *, same_run: bool) -> list
             redone_keys.add(node.task.key)
         parts.append((EMPTY.plus(node.position), entry))
     return entries_for(new, parts)
+
+
+def check_workspace_is_free(original: str, claim: Manifest | None, other_users: Iterable[RunRecord]) -> Manifest:
+    """Returns the claim if a repair may take it over. `other_users` are the other repairs that have done so.
+
+    Only one run at a time writes to a workspace, and none does once it is a snapshot. Raises InvalidInput.
+    """
+    field, workspace = "spec.repairOf", f"the workspace of {original}"
+    if claim is None or "deletionTimestamp" in claim["metadata"]:
+        raise InvalidInput(field, f"{workspace} was deleted; make a new run")
+    if any(owner["kind"] == "ConfigMap" for owner in claim["metadata"].get("ownerReferences", ())):
+        raise InvalidInput(field, f"{workspace} is now a snapshot; use fromSnapshot")
+    for user in other_users:
+        if not user.ended:
+            raise InvalidInput(field, f"{workspace} is in use by the repair {user.name}; wait for it, or cancel it")
+        if user.state is State.FINISHED:
+            raise InvalidInput(field, f"{workspace} now holds the result of the repair {user.name}")
+    return claim
 
 
 def _reset(entry: TaskStatus, same_run: bool) -> TaskStatus:

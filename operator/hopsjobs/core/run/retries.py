@@ -1,20 +1,24 @@
-"""What follows an attempt that did not succeed. Attempt numbers are apart from budgets: a drain spends nothing."""
+"""Decides whether and when an attempt that did not succeed is tried again.
+
+Attempt numbers are counted apart from the retry budgets, because a suspend or restart spends no retry.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import Retry
 from hopsjobs.api.task import Task
-from hopsjobs.core.run.attempts import Attempt, AttemptResult
+from hopsjobs.core.run.attempts import Attempt, AttemptResult, PodAttempt
 
 _FREE_ATTEMPTS = 3
 _LONGEST_BACKOFF_SECONDS = 300
 
 
 class RetryState(NamedTuple):
-    """Where one instance stands. The fields are those of `Retry`."""
+    """One instance's attempt number and spent budgets. The fields are those of `Retry`."""
 
     attempt: int = 1
     failures: int = 0
@@ -27,7 +31,7 @@ FIRST = RetryState()
 
 
 class RetryStates:
-    """Every instance's standing, grouped as the status holds them."""
+    """The retry state of every instance of a task, grouped as the status holds them."""
 
     def __init__(self, retries: list[Retry]) -> None:
         self._groups = {
@@ -38,11 +42,13 @@ class RetryStates:
             self._retried |= instances
 
     def of(self, instance: int) -> RetryState:
+        """The state of one instance."""
         if instance not in self._retried:
             return FIRST
         return next(retry_state for retry_state, instances in self._groups.items() if instance in instances)
 
     def set(self, instance: int, retry_state: RetryState) -> None:
+        """Moves an instance to the group with this state."""
         before = self.of(instance)
         if retry_state == before:
             return
@@ -54,17 +60,19 @@ class RetryStates:
             self._retried = self._retried.plus(instance)
 
     def waiting(self, now: datetime) -> Iterator[tuple[datetime, IndexSet]]:
+        """The instances whose retry is not due yet, with the time at which it is."""
         for retry_state, instances in self._groups.items():
             if retry_state.not_before and retry_state.not_before > now:
                 yield retry_state.not_before, instances
 
     def retries(self) -> list[Retry]:
+        """The stored form."""
         groups = sorted(self._groups.items(), key=lambda group: group[1].bits & -group[1].bits)
         return [Retry(instances=instances, **retry_state._asdict()) for retry_state, instances in groups]
 
 
 def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now: datetime) -> RetryState | None:
-    """None if the instance has failed for good."""
+    """The state for the instance's next attempt, or None if the instance has failed for good."""
     following = retry_state._replace(attempt=attempt.number + 1, not_before=None)
     match attempt.outcome:
         case AttemptResult.DRAINED:
@@ -77,7 +85,9 @@ def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now:
             return None
         case AttemptResult.TIMED_OUT if not task.retry_on_timeout:
             return None
-        case AttemptResult.FAILED if attempt.exit_code in (task.no_retry_exit_codes or ()):
+        case AttemptResult.FAILED if isinstance(attempt, PodAttempt) and attempt.exit_code in (
+            task.no_retry_exit_codes or ()
+        ):
             return None
     budget = task.max_retries or 0
     if 0 <= budget <= retry_state.failures:
@@ -89,7 +99,7 @@ def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now:
         waits.append(_next_second(began + timedelta(seconds=1, milliseconds=task.min_retry_interval_millis)))
     return following._replace(
         failures=retry_state.failures + 1,
-        escalations=retry_state.escalations + bool(task.escalate_tier and attempt.reason == "OOMKilled"),
+        escalations=retry_state.escalations + bool(task.escalate_tier and attempt.reason == Reason.OOM_KILLED),
         not_before=max((wait for wait in waits if wait and wait > now), default=None),
     )
 

@@ -8,10 +8,12 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
 from hopsjobs.api.run_status import RunStatus, State, TaskStatus
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time
+from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.core.records import JobRecord, seen_as
 from hopsjobs.core.run.arguments import read_time
@@ -19,7 +21,9 @@ from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.frozen_inputs import FrozenInputs, effective_spec
 from hopsjobs.core.run.instances import size_entry
 from hopsjobs.core.run.plan import DesiredState, Intent
-from hopsjobs.core.run.summary import RESTORED, children_of
+from hopsjobs.core.run.refusals import reason_to_wait
+from hopsjobs.core.run.stopping import setup_timeout
+from hopsjobs.core.run.summary import children_of
 from hopsjobs.core.run.task_table import TaskTable
 from hopsjobs.core.run.validation import check_run_spec, resolve_window
 
@@ -31,7 +35,7 @@ def unstarted(state: State, reason: str, message: str) -> RunStatus:
     return RunStatus(state=state, reason=reason, message=message)
 
 
-def refused(cause: object, reason: str = "InvalidSpec") -> RunStatus:
+def refused(cause: object, reason: str = Reason.INVALID_SPEC) -> RunStatus:
     """The final status of a run that cannot start."""
     return unstarted(State.INITIALIZATION_FAILED, reason, str(cause))
 
@@ -45,21 +49,46 @@ def reason_not_to_start(
         return unstarted(State.KILLED, intent.reason, intent.message)
     if seen_as(metadata) not in (None, metadata["uid"]):
         way_out = f"To run it anew, apply it without the annotation {names.SEEN_ANNOTATION}."
-        return unstarted(State.KILLED, RESTORED, f"This is a copy of an earlier run, so it does not run. {way_out}")
+        return unstarted(
+            State.KILLED, Reason.RESTORED, f"This is a copy of an earlier run, so it does not run. {way_out}"
+        )
     if names.JOB_UID_ANNOTATION in notes and (job is None or job.uid != notes[names.JOB_UID_ANNOTATION]):
         message = f"It was made for an earlier Job {spec.job_name}, which was deleted or restored, so it does not run."
-        return unstarted(State.KILLED, RESTORED, message)
+        return unstarted(State.KILLED, Reason.RESTORED, message)
     if names.REFUSAL_ANNOTATION in notes:
         return refused(notes[names.REFUSAL_ANNOTATION])
     not_after = read_time(spec.not_after, "spec.notAfter")
     if not_after and now > not_after:
-        return unstarted(State.KILLED, "NotAfter", f"It had not started by notAfter, {format_time(not_after)}.")
+        return unstarted(State.KILLED, Reason.NOT_AFTER, f"It had not started by notAfter, {format_time(not_after)}.")
     if job is None:
-        return unstarted(State.ACCEPTED, "WaitingForJob", f"spec.jobName: there is no Job {spec.job_name} here yet.")
+        return unstarted(
+            State.ACCEPTED, Reason.WAITING_FOR_JOB, f"spec.jobName: there is no Job {spec.job_name} here yet."
+        )
     if intent.desired is DesiredState.PAUSE:
         return unstarted(State.SUSPENDED, intent.reason, "The run is suspended, and has not started.")
     check_run_spec(spec)
     return None
+
+
+def after_missing_input(error: InvalidInput, job: CompiledJob, created: datetime, now: datetime) -> RunStatus:
+    """A run waits for a ConfigMap, Schedule or snapshot until the Job's setup timeout has passed."""
+    if now >= created + setup_timeout(next(iter(job.tasks.values()))):
+        return refused(error)
+    return unstarted(State.ACCEPTED, Reason.WAITING_FOR_INPUT, str(error))
+
+
+def after_refused_request(status_code: int, message: str) -> RunStatus:
+    """A run that is starting waits if the API server's answer may change, and otherwise ends."""
+    reason = reason_to_wait(status_code, message)
+    return unstarted(State.ACCEPTED, reason, message) if reason else refused(message, Reason.REFUSED)
+
+
+def must_store_before_launch(definition: Definition, status: RunStatus) -> bool:
+    """Whether a new leader could not work out this first status from the run's pods alone."""
+    has_inputs = status.inputs or status.payload_records is not None or status.initial_snapshot
+    has_objects = status.workspace or status.app_url or definition.sources
+    makes_runs = not all(node.makes_pods for node in definition.graph.nodes)
+    return bool(has_inputs or has_objects or makes_runs or status.tasks)
 
 
 def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> FrozenInputs:
@@ -108,9 +137,9 @@ def dry_run(definition: Definition, status: RunStatus) -> RunStatus:
     for node in nodes:
         entry = table.edit(node.position)
         size_entry(node, entry, status)
-        entry.reason = "WouldRun" if node.probe is None else "WouldRunIfDirty"
+        entry.reason = Reason.WOULD_RUN if node.probe is None else Reason.WOULD_RUN_IF_DIRTY
         attempts += entry.instances - len(entry.finished | entry.skipped)
-    status = status.model_copy(update={"state": State.FINISHED, "reason": "DryRun", "tasks": table.entries()})
+    status = status.model_copy(update={"state": State.FINISHED, "reason": Reason.DRY_RUN, "tasks": table.entries()})
     if definition.children is None:
         tasks = sum(node.kind is not NodeKind.PROBE for node in nodes)
         status.message = f"Dry run: {tasks} task(s) would run, in {attempts} pod(s) or child run(s)."

@@ -71,6 +71,7 @@ def text_manifest(name: str, run: str, run_uid: str, text: str) -> Manifest:
 
 
 def part_metadata(name: str, run: str, run_uid: str) -> Manifest:
+    """Metadata for an object that is deleted with its run."""
     return {
         "name": name,
         "labels": {names.RUN_LABEL: names.label_value(run), names.RUN_UID_LABEL: run_uid},
@@ -86,18 +87,5 @@ _INTERVAL = {"start_time", "end_time", "logical_date"}
 
 
 def interval_of(spec: RunSpec) -> Manifest:
+    """The fields that pass a run's interval on to a child or a triggered run."""
     return spec.model_dump(by_alias=True, exclude_none=True, include=_INTERVAL)
-
-
-def place_annotations(
-    parent_uid: str, revision: str, node_id: str, instance: int, attempt: int, restarts: int
-) -> dict[str, str]:
-    """By these a child is matched to its parent's ledger."""
-    return {
-        names.SOURCE_UID_ANNOTATION: parent_uid,
-        names.REVISION_ANNOTATION: revision,
-        names.NODE_ANNOTATION: node_id,
-        names.INSTANCE_ANNOTATION: str(instance),
-        names.ATTEMPT_ANNOTATION: str(attempt),
-        names.RESTARTS_ANNOTATION: str(restarts),
-    }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hopsjobs.api.job import JobSpec, Trigger
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, Children, RunStatus, State, TaskStatus
 from hopsjobs.api.status import conditions_for
@@ -16,12 +17,15 @@ from hopsjobs.core.alerts import long_running, run_notices
 from hopsjobs.core.job.graph import NodeKind, phases_for
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.plan import DesiredState, PlanInput, RunPlan
+from hopsjobs.core.run.refusals import Refusal, set_refusal_condition
 from hopsjobs.core.run.task_table import SUCCESS_STATES, TaskTable
 
-SUSPENDED_ON_FAILURE = "SuspendedOnFailure"
+MAX_NOTICES = 200
+_FAN_OUT = (Origin.RANGE, Origin.BACKFILL)
 
 
 def summarize(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> RunStatus:
+    """The run's status, from the states of its tasks."""
     before, intent = plan_input.status, plan_input.intent
     is_parent = bool(plan_input.graph.nodes) and plan_input.graph.nodes[0].kind is NodeKind.CHILDREN
     unfinished = table.open | table.pending
@@ -41,13 +45,15 @@ def summarize(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> RunStat
     elif unfinished or (failure and intent.restart):
         _describe_progress(plan_input, plan, table, status)
     elif failure is None:
-        _set(status, State.FINISHED, "Succeeded", "" if status.tasks else "No task has any of the run's phases.")
+        _set(status, State.FINISHED, Reason.SUCCEEDED, "" if status.tasks else "No task has any of the run's phases.")
     elif holds_failure:
-        _set(status, State.SUSPENDED, SUSPENDED_ON_FAILURE, _message(plan_input, failure))
+        _set(status, State.SUSPENDED, Reason.SUSPENDED_ON_FAILURE, _message(plan_input, failure))
     else:
         _set(status, failure.state, failure.reason, _message(plan_input, failure))
+    if plan_input.restart_error and not status.ended:
+        status.message = f"It cannot restart with today's Job: {plan_input.restart_error}\n{status.message}".strip()
     _count(table, status, is_parent)
-    _keep_time(plan_input, plan, status)
+    _update_deadline(plan_input, plan, status)
     return status
 
 
@@ -69,15 +75,17 @@ def _describe_progress(plan_input: PlanInput, plan: RunPlan, table: TaskTable, s
     else:
         state = State.ACCEPTED
     noted = next((entry for entry in status.tasks if entry.state in ACTIVE_STATES and entry.reason), None)
-    if noted and (noted.reason == "StuckTerminating" or not plan_input.draining):
+    if noted and (noted.reason == Reason.STUCK_TERMINATING or not plan_input.draining):
         _set(status, state, noted.reason, _message(plan_input, noted))
     elif plan_input.draining:
-        reason = {DesiredState.STOP: "Stopping", DesiredState.PAUSE: "Suspending", DesiredState.RUN: "Restarting"}[
-            intent.desired
-        ]
+        reason = {
+            DesiredState.STOP: Reason.STOPPING,
+            DesiredState.PAUSE: Reason.SUSPENDING,
+            DesiredState.RUN: Reason.RESTARTING,
+        }[intent.desired]
         _set(status, state, reason, "Waiting for its pods to stop.")
     else:
-        _set(status, state, "Running" if state is State.RUNNING else "Starting", "")
+        _set(status, state, Reason.RUNNING if state is State.RUNNING else Reason.STARTING, "")
 
 
 def _message(plan_input: PlanInput, entry: TaskStatus) -> str:
@@ -94,6 +102,7 @@ def _message(plan_input: PlanInput, entry: TaskStatus) -> str:
 
 
 def children_of(entry: TaskStatus) -> Children:
+    """Counts the children of a range or backfill."""
     return Children(
         total=entry.instances - len(entry.skipped),
         active=len(entry.active),
@@ -113,7 +122,8 @@ def _count(table: TaskTable, status: RunStatus, is_parent: bool) -> None:
         status.progress = f"{len(tasks & table.among((*SUCCESS_STATES, State.EXCLUDED)))}/{len(tasks)}"
 
 
-def _keep_time(plan_input: PlanInput, plan: RunPlan, status: RunStatus) -> None:
+def _update_deadline(plan_input: PlanInput, plan: RunPlan, status: RunStatus) -> None:
+    """Time spent suspended does not count towards `runTimeoutSeconds`."""
     now = plan_input.now
     if status.state is State.SUSPENDED:
         status.suspended_at = status.suspended_at or now
@@ -125,13 +135,10 @@ def _keep_time(plan_input: PlanInput, plan: RunPlan, status: RunStatus) -> None:
         plan.wake_at(status.deadline)
 
 
-MAX_NOTICES = 200
-RESTORED = "Restored"
-_SPREAD = (Origin.RANGE, Origin.BACKFILL)
-
-
 @dataclass(frozen=True, slots=True)
 class Subscribers:
+    """Who may want to hear of a change in a run."""
+
     job: JobSpec | None
     """None if it is missing or unreadable."""
     downstream: Iterable[tuple[str, list[Trigger]]]
@@ -146,29 +153,36 @@ def conclude(
     status: RunStatus,
     task_changes: Sequence[tuple[Task, TaskStatus]],
     subscribers: Subscribers,
+    refusal: Refusal | None,
     now: datetime,
 ) -> tuple[RunStatus, datetime | None]:
-    """The status to store, and when a long_running alert is next due."""
+    """The last step before a status is stored: adds its conditions, end time and outbox.
+
+    Also returns when a long_running alert is next due.
+    """
     status = status.model_copy(update={"observed_generation": run.generation})
     if before.ended:
         return status, None
     job, wake = subscribers.job, None
     if status.ended:
         status.finished_at, status.suspended_at = now, None
-    if not spec.dry_run and status.reason != RESTORED:
+    if not spec.dry_run and status.reason != Reason.RESTORED:
         if status.ended:
             status.triggers = _triggered(run, spec, status, subscribers.downstream)
         # A parent speaks for its children, or a backfill could send thousands of alerts. But it does not end
         # while a child is suspended, so that child speaks for itself.
-        is_child = run.origin in _SPREAD
-        if job and subscribers.has_alertmanager and (not is_child or status.reason == SUSPENDED_ON_FAILURE):
+        is_child = run.origin in _FAN_OUT
+        if job and subscribers.has_alertmanager and (not is_child or status.reason == Reason.SUSPENDED_ON_FAILURE):
             due, status.long_running_told, wake = long_running(job, status, now)
             due += run_notices(job, before, status, () if is_child else task_changes, now)
             notices = {notice.id: notice for notice in due if not is_child or notice.status == "failed"}
             notices |= {notice.id: notice for notice in status.notices}
             status.notices = sorted(notices.values(), key=lambda notice: notice.at)[-MAX_NOTICES:]
+    if refusal and not status.ended and status.reason != Reason.SUSPENDED_ON_FAILURE:
+        status.reason, status.message = refusal.reason, refusal.message
     headline = status.message.partition("\n")[0].removesuffix(":")
     status.conditions = conditions_for(_true_conditions(status, job), status.reason, headline, before.conditions, now)
+    set_refusal_condition(status, refusal, before)
     return status, wake
 
 
@@ -179,7 +193,7 @@ def _true_conditions(status: RunStatus, job: JobSpec | None) -> tuple[str, ...]:
         case State.KILLED:
             return ("Failed",)
         case State.SUSPENDED:
-            return ("Suspended", "Stalled") if status.reason == SUSPENDED_ON_FAILURE else ("Suspended",)
+            return ("Suspended", "Stalled") if status.reason == Reason.SUSPENDED_ON_FAILURE else ("Suspended",)
         case State.RUNNING if job and (job.app or job.restart_on_change):
             return ("Ready",)
     return ("Stalled", "Failed") if status.state in FAILURE_STATES else ("Reconciling",)
@@ -198,7 +212,13 @@ def _triggered(
         if any(
             trigger.job_name == run.job
             and trigger.when == when
-            and (trigger.include_backfills or run.origin not in _SPREAD)
+            and (trigger.include_backfills or run.origin not in _FAN_OUT)
             for trigger in triggers
         )
     )
+
+
+def shrunk(status: RunStatus) -> RunStatus:
+    """The smallest final status that says what happened, for a run whose whole status does not fit in Kubernetes."""
+    left_out: dict[str, object] = {"tasks": [], "notices": [], "parameters": None}
+    return status.model_copy(update=left_out)

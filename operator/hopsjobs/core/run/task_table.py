@@ -1,6 +1,6 @@
-"""The run's record of its nodes, read from `status.tasks` and written back to it.
+"""The state of each node of a run, read from `status.tasks` and written back to it.
 
-A pass pays for the nodes that it touches. In a large run, nodes that are alike share one entry, so the status does
+A pass pays only for the nodes that it touches. In a large run, nodes that are alike share one entry, so the status does
 not grow with the graph.
 """
 
@@ -20,6 +20,8 @@ CLOSED_STATES = SUCCESS_STATES | BROKEN_STATES | {State.EXCLUDED}
 
 
 class TaskTable:
+    """A run's `status.tasks`, by each node's position in the graph."""
+
     def __init__(self, graph: Graph, entries: Iterable[TaskStatus]) -> None:
         self.graph = graph
         self.listed = len(graph.nodes) <= MAX_LISTED_NODES
@@ -39,6 +41,7 @@ class TaskTable:
         self._by_state[entry.state] = self._by_state.get(entry.state, 0) | nodes.bits
 
     def among(self, states: Iterable[State]) -> IndexSet:
+        """The nodes that are in one of the states."""
         bits = 0
         for state in states:
             bits |= self._by_state.get(state, 0)
@@ -46,33 +49,38 @@ class TaskTable:
 
     @property
     def pending(self) -> IndexSet:
+        """The nodes that have not started."""
         return self.among((State.PENDING,))
 
     @property
     def open(self) -> IndexSet:
+        """The nodes that have started and not ended."""
         return self.among(ACTIVE_STATES)
 
     @property
     def closed(self) -> IndexSet:
+        """The nodes that have ended."""
         return self.among(CLOSED_STATES)
 
     def read(self, position: int) -> TaskStatus:
-        """Not to be changed: it may be shared."""
+        """A node's entry. Do not change it, since other nodes may share it."""
         return self._edited.get(position) or next(entry for nodes, entry in self._stored if position in nodes)
 
     def edit(self, position: int) -> TaskStatus:
-        """Change its state only through `set_state`."""
+        """A node's own entry, to change. Change its state only through `set_state`."""
         if position not in self._edited:
             self._edited[position] = self.read(position).model_copy()
         return self._edited[position]
 
     def set_state(self, position: int, state: State) -> None:
+        """Changes a node's state."""
         entry = self.edit(position)
         self._by_state[entry.state] &= ~(1 << position)
         self._by_state[state] = self._by_state.get(state, 0) | 1 << position
         entry.state = state
 
     def entries(self) -> list[TaskStatus]:
+        """The stored form."""
         edited = IndexSet.of(self._edited)
         parts = [(rest, entry) for nodes, entry in self._stored if (rest := nodes - edited)]
         parts += [(EMPTY.plus(position), entry) for position, entry in self._edited.items()]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.limits import MAX_RUN_BYTES
 from hopsjobs.api.run import MUTABLE_FIELDS, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.core.job.compiler import CompiledJob
@@ -46,6 +47,7 @@ def check_run_spec(spec: RunSpec) -> None:
     """The checks of a run's times and options that need no other object."""
     start, _, _ = read_interval(spec)
     read_time(spec.not_after, "spec.notAfter")
+    _check_size(spec)
     if spec.backfill and start is None:
         raise InvalidInput("spec.startTime", "a backfill needs the start of its window")
     if spec.backfill and start and start < EPOCH:
@@ -68,6 +70,15 @@ def resolve_window(spec: RunSpec, schedule: ScheduleSpec, now: datetime) -> Back
     assert start is not None
     latest = latest_end(schedule, now)
     return BackfillWindow(schedule, start, min(end or latest, latest))
+
+
+def _check_size(spec: RunSpec) -> None:
+    parameters = len(spec.model_dump_json(include={"parameters"}).encode())
+    # The status holds a copy of the parameters.
+    size = len(spec.model_dump_json(exclude_defaults=True).encode()) + parameters
+    if size > MAX_RUN_BYTES:
+        cause = f"the run would take {size} bytes, over the limit of 1.25 MiB. Parameters count twice; use payloadFrom"
+        raise InvalidInput("spec.parameters" if 4 * parameters > size else "spec", cause)
 
 
 def _without_missing_parameters(job: CompiledJob, backfill: RunSpec) -> CompiledJob:

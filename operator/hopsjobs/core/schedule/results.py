@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin, RunInputs
 from hopsjobs.api.run_status import State
 from hopsjobs.api.schedule import Coverage
 from hopsjobs.core.records import RunRecord
-from hopsjobs.core.run.summary import RESTORED
 from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
 
 
@@ -41,7 +41,7 @@ def accounted_for(
 def _outcome(run: RunRecord) -> IntervalResult:
     if run.state is State.FINISHED:
         return IntervalResult.SUCCEEDED
-    return IntervalResult.FAILED if run.ended and run.reason != RESTORED else IntervalResult.UNKNOWN
+    return IntervalResult.FAILED if run.ended and run.reason != Reason.RESTORED else IntervalResult.UNKNOWN
 
 
 def _does_the_same_work(run: RunRecord, inputs: RunInputs) -> bool:

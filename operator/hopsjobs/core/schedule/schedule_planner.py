@@ -42,6 +42,11 @@ class SchedulePlanInput:
     now: datetime
     has_alertmanager: bool = False
 
+    @property
+    def due_runs(self) -> list[RunRecord]:
+        """The runs whose fire has come. The operator makes no others, so they must not move the Schedule ahead."""
+        return [run for run in self.runs if run.fire and run.fire <= self.now]
+
 
 class PlannedRun(NamedTuple):
     """A run to create: the fire that it is for, and its spec."""
@@ -80,7 +85,7 @@ def not_ready_plan(plan_input: SchedulePlanInput, error: ScheduleNotReady) -> Sc
     """A plan that starts no run and gives the reason in the status. The results of runs are still recorded."""
     stored, coverage_map = plan_input.stored, CoverageMap.of(plan_input.stored.coverage)
     spec = read_spec(plan_input.schedule.spec_json)
-    running = take_results(coverage_map, plan_input.runs, spec.run)
+    running = take_results(coverage_map, plan_input.due_runs, spec.run)
     cursor = _cursor(plan_input)
     if cursor.fire:
         coverage_map.mark_unknown(cursor.fire, running)
@@ -105,7 +110,7 @@ def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
     job = check_job(schedule.spec_json, plan_input.job)
 
     coverage_map = CoverageMap.of(stored.coverage)
-    running = take_results(coverage_map, plan_input.runs, spec.run)
+    running = take_results(coverage_map, plan_input.due_runs, spec.run)
     jitter = timetable.jitter(schedule.namespace, schedule.name)
     now = (plan_input.now - jitter).replace(microsecond=0)
     was_edited = stored.observed_generation > 0 and schedule.generation > 1
@@ -158,7 +163,7 @@ def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
 
 
 def _last_fire(plan_input: SchedulePlanInput) -> datetime | None:
-    fires = [run.fire for run in plan_input.runs if run.origin is Origin.SCHEDULE]
+    fires = [run.fire for run in plan_input.due_runs if run.origin is Origin.SCHEDULE]
     return max(filter(None, [plan_input.stored.last_fire_time, *fires]), default=None)
 
 

@@ -16,6 +16,7 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import CONFIG_MAPS, PODS
 from hopsjobs.api.run_status import FAILURE_STATES, State, TaskStatus
 from hopsjobs.core.job.graph import Graph
+from hopsjobs.core.ownership import is_our_pod
 from hopsjobs.core.payload import inline_payload
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.progress import task_statuses
@@ -156,7 +157,7 @@ def _attempts(run: Execution, task: str, instance: str) -> Attempts:
             pods += read(failed.key, str(next(iter(failed.failed))))[0]
     except RestAPIError as error:
         return Attempts([], problem=str(error))
-    distinct = {pod["metadata"]["name"]: pod for pod in pods}
+    distinct = {pod["metadata"]["name"]: pod for pod in pods if is_our_pod(pod["metadata"])}
     return Attempts([attempt_row(RunPod(pod)) for pod in distinct.values()], are_all)
 
 

@@ -1,0 +1,73 @@
+"""Where a pod's output is, and what makes one unusable. Each ValueError completes the sentence "its output ..."."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hopsjobs.api.limits import MAX_OUTPUT_BYTES
+from hopsjobs.api.reasons import Reason
+from hopsjobs.core.payload import join_records, output_items, output_records
+from hopsjobs.core.run.attempts import Attempt, AttemptResult, PodAttempt
+from hopsjobs.runner import report
+
+# More than `report.TAIL_LINES` of the pieces in which a container runtime stores long lines.
+MAX_TAIL_BYTES = 3 * MAX_OUTPUT_BYTES
+# The kubelet keeps the last 4 KiB of a termination message, and less in a pod of many containers.
+_LIKELY_CUT = 1000
+_SURELY_CUT = 4096
+
+
+class LogUnreadable(ValueError):
+    """The log is gone, so nobody can tell whether the pod printed an output."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"is lost, since the log cannot be read: {cause}")
+
+
+def output_in_message(message: str) -> str | None:
+    """The output in a termination message, or None if it has to be looked for in the log."""
+    if not message.strip() or message.startswith(report.OUTPUT_IN_LOG):
+        return None
+    if len(message.encode()) >= _SURELY_CUT:
+        raise ValueError("was cut by the kubelet")
+    return message
+
+
+def output_in_log(message: str, tail: bytes) -> str | None:
+    """The output in the end of a log, or None if the pod gave none."""
+    # The kubelet answers 200 with this sentence once the container is gone.
+    if tail.startswith(b"unable to retrieve container logs"):
+        raise LogUnreadable(tail.decode(errors="replace"))
+    lost_its_start = b"\n" not in tail.rstrip() and not tail.startswith(report.OUTPUT_MARK.encode())
+    if len(tail) >= MAX_TAIL_BYTES or (len(tail) > MAX_OUTPUT_BYTES and lost_its_start):
+        raise ValueError("cannot be read: the last lines of the log are over the limit of 1 MiB")
+    return report.marked_output(message, tail.decode(errors="replace"))
+
+
+def check_output(text: str) -> None:
+    """Raises ValueError if an output is too large or is not JSON."""
+    _check_size(text)
+    output_items(text)
+
+
+def as_payload(outputs: Sequence[str]) -> str:
+    """The outputs of a run's last tasks as one payload."""
+    text = join_records([record for output in outputs for record in output_records(output)])
+    _check_size(text)
+    return text
+
+
+def failed_for_output(attempt: Attempt, cause: str) -> Attempt:
+    """An attempt that succeeded, failed after all because its output is unusable."""
+    message = f"succeeded, but its output {cause}."
+    failed = replace(attempt, outcome=AttemptResult.FAILED, reason=Reason.INVALID_OUTPUT, message=message)
+    if isinstance(failed, PodAttempt):
+        failed.exit_code = None
+        if len(failed.report) > _LIKELY_CUT:
+            mark = report.OUTPUT_MARK
+            failed.message += f" HOPS_OUTPUT_FILE holds about 3 KiB; print more as a last log line after {mark!r}."
+    return failed
+
+
+def _check_size(text: str) -> None:
+    if (size := len(text.encode())) > MAX_OUTPUT_BYTES:
+        raise ValueError(f"is {size} bytes, over the limit of 1 MiB")
