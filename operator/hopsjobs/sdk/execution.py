@@ -13,6 +13,7 @@ import orjson
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import CONFIG_MAPS, JOBS, REVISIONS, RUNS
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import ENDED_STATES, RunStatus, State, TaskStatus
 from hopsjobs.api.times import parse_time
@@ -121,7 +122,7 @@ class Execution:
 
     def is_stalled(self) -> bool:
         """Whether `suspendOnFailure` holds it, so that only a person can make it go on."""
-        return self.state == State.SUSPENDED and self.status.reason == "SuspendedOnFailure"
+        return self.state == State.SUSPENDED and self.status.reason == Reason.SUSPENDED_ON_FAILURE
 
     def stop(self, *, snapshot: str | None = None, wait: bool = True) -> Self:
         """Cancels it for good, keeping its workspace if a `snapshot` name is given. An ended run is left as it is."""

@@ -68,6 +68,7 @@ class Guards:
         self._allowed_hosts = {*LOOPBACK_HOSTS, *map(host_name, allowed_hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Checks one request, and adds the headers to its answer."""
         if scope["type"] != "http" or scope["path"] == HEALTH_PATH:
             await self._app(scope, receive, send)
             return

@@ -6,6 +6,7 @@ from datetime import datetime
 from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.job import JobStatus, LastRun
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.status import Condition, conditions_for
 from hopsjobs.core.alerts import wants_alertmanager
 from hopsjobs.core.job.compiler import CompiledJob
@@ -43,10 +44,12 @@ def _conditions(
     compiled: CompiledJob | InvalidInput, before: JobStatus, now: datetime, has_alertmanager: bool
 ) -> list[Condition]:
     if isinstance(compiled, InvalidInput):
-        return conditions_for(["Stalled"], "InvalidSpec", str(compiled), before.conditions, now)
+        return conditions_for(["Stalled"], Reason.INVALID_SPEC, str(compiled), before.conditions, now)
     if has_alertmanager or not wants_alertmanager(compiled.spec):
-        return conditions_for(["Ready"], "Valid", "", before.conditions, now)
-    return conditions_for(["Ready", "AlertsUndeliverable"], "NoAlertmanager", NO_ALERTMANAGER, before.conditions, now)
+        return conditions_for(["Ready"], Reason.VALID, "", before.conditions, now)
+    return conditions_for(
+        ["Ready", "AlertsUndeliverable"], Reason.NO_ALERTMANAGER, NO_ALERTMANAGER, before.conditions, now
+    )
 
 
 def _last_run(known: LastRun | None, ended: Collection[RunRecord]) -> LastRun | None:

@@ -24,12 +24,15 @@ class Claim(NamedTuple):
 
 @dataclass(slots=True)
 class Claims:
+    """The fires that a Schedule leaves to its backfills."""
+
     settled: list[Claim] = field(default_factory=list)
     pending: bool = False
     """A backfill is choosing its intervals at this moment, and would not see a run that started now."""
 
 
 def claims_on(schedule: str, inputs: RunInputs, active: Iterable[RunRecord]) -> Claims:
+    """Reads the claims from the Job's active runs. `inputs` are the Schedule's `run` fields."""
     claims = Claims()
     for run in active:
         own_spec = run.body["spec"] if run.body else {}

@@ -8,6 +8,7 @@ import orjson
 
 from hopsjobs.api.caching import sized_cache
 from hopsjobs.api.errors import InvalidInput, parse_model
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time
 from hopsjobs.core.job.compiler import CompiledJob
@@ -50,7 +51,7 @@ def check_fires(timetable: Timetable, created: datetime) -> None:
     start = timetable.start or created
     if timetable.cron.after(start) is None:
         cause = f"it never fires after {format_time(start)}; it reads: {timetable.cron.words}"
-        raise ScheduleNotReady("NeverFires", f"spec.cron: {cause}")
+        raise ScheduleNotReady(Reason.NEVER_FIRES, f"spec.cron: {cause}")
 
 
 def check_job(spec_json: bytes, job: CompiledJob | InvalidInput | None) -> CompiledJob:
@@ -61,10 +62,10 @@ def check_job(spec_json: bytes, job: CompiledJob | InvalidInput | None) -> Compi
     name = spec.job_name
     if job is None:
         raise ScheduleNotReady(
-            "WaitingForJob", f"spec.jobName: there is no Job {name!r} in this namespace", transient=True
+            Reason.WAITING_FOR_JOB, f"spec.jobName: there is no Job {name!r} in this namespace", transient=True
         )
     if isinstance(job, InvalidInput):
-        raise ScheduleNotReady("InvalidJob", f"spec.jobName: the Job {name!r} is not ready: {job}")
+        raise ScheduleNotReady(Reason.INVALID_JOB, f"spec.jobName: the Job {name!r} is not ready: {job}")
     if error := _run_error(spec_json, job):
         raise InvalidInput(error.field, error.cause)
     return job

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin, RunInputs
 from hopsjobs.api.schedule import Cursor, ScheduleStatus
 from hopsjobs.api.status import Condition, conditions_for
@@ -76,7 +77,7 @@ def plan_schedule(plan_input: SchedulePlanInput) -> SchedulePlan:
     try:
         return _plan(plan_input)
     except InvalidInput as error:
-        return not_ready_plan(plan_input, ScheduleNotReady("InvalidSpec", str(error)))
+        return not_ready_plan(plan_input, ScheduleNotReady(Reason.INVALID_SPEC, str(error)))
     except ScheduleNotReady as error:
         return not_ready_plan(plan_input, error)
 
@@ -198,9 +199,9 @@ def _conditions(plan_input: SchedulePlanInput, timetable: Timetable, *, has_fire
     if timetable.spec.suspend:
         reason, message = "Suspended", "The Schedule is suspended."
     elif has_fires:
-        reason, message = "Scheduled", timetable.cron.words
+        reason, message = Reason.SCHEDULED, timetable.cron.words
     else:
-        reason, message = "Ended", "No fire is left" + (" up to endTime." if timetable.end else ".")
+        reason, message = Reason.ENDED, "No fire is left" + (" up to endTime." if timetable.end else ".")
     return conditions_for(true_types, reason, message, plan_input.stored.conditions, plan_input.now)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 
+from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import FAILURE_STATES, State
 from hopsjobs.api.times import parse_time
 from hopsjobs.core.run.attempts import AttemptResult
@@ -84,7 +85,7 @@ def _state_and_detail(pod: RunPod) -> tuple[State, str]:
     if pod.is_probe and attempt.outcome in (AttemptResult.SUCCEEDED, AttemptResult.FAILED):
         return State.FINISHED, "dirty" if attempt.exit_code else "up to date"
     if attempt.outcome is AttemptResult.FAILED:
-        cause = ", out of memory" if attempt.reason == "OOMKilled" else ""
+        cause = ", out of memory" if attempt.reason == Reason.OOM_KILLED else ""
         return State.FAILED, f"exit code {attempt.exit_code}{cause}"
     return _SHOWN_AS.get(attempt.outcome, (State.FRAMEWORK_FAILURE, attempt.reason))
 
