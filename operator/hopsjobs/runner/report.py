@@ -10,6 +10,7 @@ OUTPUT_MARK = "HOPS_OUTPUT "
 # A termination message that starts with one of these is the runner's. Any other, after exit 0, is the output itself.
 OUTPUT_IN_LOG = "hopsjobs: output in log"  # Too large for the message. Its size and checksum follow.
 SETUP_FAILED = "hopsjobs: setup failed: "  # The work never began. The cause follows.
+SKIPPED = "hopsjobs: skipped: "  # With exit 0: there was nothing to do. The reason follows.
 
 OUTPUT_LIMIT = 1024 * 1024
 # The kubelet shares 12 KiB among a pod's containers and cuts what is over, so this is safe for six.
