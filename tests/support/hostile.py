@@ -1,12 +1,13 @@
 """Objects that pass the schema and are as costly to the operator as their author could make them.
 
-Each builder takes a seeded `random.Random` and a name, and returns manifests in the order in which to create them.
+Each builder takes a seeded `random.Random`, a name and a scale, and returns manifests in the order in which to create
+them. A scale below 1 shortens the long lists, for which a real API server needs many seconds.
 """
 
 import json
 from datetime import UTC, datetime, timedelta
 
-from tests.support.objects import IMAGE, job, run, schedule, task
+from tests.support.objects import IMAGE, job, run, schedule
 
 LIFECYCLE = ["validate", "create", "build", "verify"]
 PHASES = [*LIFECYCLE, "truncate", "destroy"]
@@ -42,11 +43,11 @@ def dense_tasks(count, reach):
     return [{"key": key(n), "dependsOn": [key(m) for m in range(max(0, n - reach), n)]} for n in range(count)]
 
 
-def deep_objects(chance, name):
+def deep_objects(chance, name, scale):
     """Every schemaless field in turn, at depths where one library or another gives up."""
 
     def deep():
-        return nested(chance.choice([101, 260, 1030, 3000]))
+        return nested(chance.choice([101, 260, 1030]))
 
     return [
         job(name),
@@ -60,9 +61,9 @@ def deep_objects(chance, name):
     ]
 
 
-def costly_patterns(chance, name):
+def costly_patterns(chance, name, scale):
     """Patterns that are slow to parse, to compile or to match, and as many as the schema takes."""
-    keys = [f"{n}.{''.join(chance.choices('ab', k=90))}" for n in range(1000)]
+    keys = [f"{n}.{''.join(chance.choices('ab', k=90))}" for n in range(int(1000 * scale))]
     patterns = [
         [f"main|\\pL{{400}}{n}" for n in range(140)],
         [".*|" + r"(?i:[\pL\pN]){0}" * 50 + str(n) for n in range(100)],
@@ -76,52 +77,63 @@ def costly_patterns(chance, name):
     ]
 
 
-def dense_graph(chance, name):
-    """1,000 tasks in every phase, with probes and about 100,000 dependencies."""
-    tasks = dense_tasks(1000, chance.randint(90, 110))
+def dense_graph(chance, name, scale):
+    """1,000 tasks in every phase, with probes and about 180,000 dependencies."""
+    tasks = dense_tasks(int(1000 * scale), chance.randint(190, 210))
     return [
         job(name, tasks=tasks, phases=PHASES, upToDateIf=["true"]),
         run(name, name),
-        run(f"{name}-some", name, targets=[key(n) for n in chance.sample(range(1000), 500)], dryRun=True),
+        run(
+            f"{name}-some",
+            name,
+            targets=[key(n) for n in chance.sample(range(len(tasks)), len(tasks) // 2)],
+            dryRun=True,
+        ),
         run(f"{name}-destroy", name, phase="destroy", dryRun=True),
     ]
 
 
-def inherited_values(chance, name):
+def inherited_values(chance, name, scale):
     """Job-level values that each of 1,000 tasks would get a copy of: just under the limit, and far over it."""
-    tasks = [
-        {"key": key(n), "env": [{"name": "OWN"}], "podTemplate": {"spec": {"tolerations": [{}]}}} for n in range(1000)
-    ]
+    own = {"env": [{"name": "OWN"}], "podTemplate": {"spec": {"tolerations": [{}]}}}
+    tasks = [each | own for each in dense_tasks(int(1000 * scale), 1)]
 
     def spec(count):
         template = {"spec": {"tolerations": [{"key": key(n)} for n in range(count)]}}
         return {"tasks": tasks, "env": [{"name": key(n)} for n in range(count)], "podTemplate": template}
 
     return [
-        job(name, **spec(240)),
-        job(f"{name}-over", **spec(chance.randint(5000, 10_000))),
-        job(
-            f"{name}-libraries",
-            libraries=[key(n) for n in range(20_000)],
-            tasks=[task(key(n), python={"module": "m"}) for n in range(500)],
-        ),
-        run(name, name, dryRun=True),
+        job(name, **spec(int(240 * scale))),
+        job(f"{name}-over", **spec(int(chance.randint(5000, 10_000) * scale))),
+        run(name, name),
+        run(f"{name}-dry", name, dryRun=True),
     ]
 
 
-def tiny_records(chance, name):
+def tiny_records(chance, name, scale):
     """As many records as fit in a payload."""
     record = chance.choice(["{}", '{"":{}}', '{"":[]}'])
     text = f"[{','.join([record] * (2**20 // (len(record) + 1) - 1))}]"
     return [
         job(name, payloadJson=text),
         run(name, name),
-        run(f"{name}-inline", name, payload=[{}] * 30_000),
+        run(f"{name}-inline", name, payload=[{}] * int(340_000 * scale**2)),
         schedule(name, name, "@yearly", run={"payloadJson": text}),
     ]
 
 
-def many_children(chance, name):
+def long_lists(chance, name, scale):
+    """Lists of nearly the most values that a task may hold, of which each pod gets a copy."""
+    count = int(chance.randint(4900, 4990) * scale)
+    return [
+        job(name, env=[{"name": key(n)} for n in range(count)], instances=40),
+        job(f"{name}-libraries", python={"module": "m"}, libraries=[key(n) for n in range(2 * count)], instances=40),
+        job(f"{name}-wide", instances=int(10_000 * scale**2)),
+        *(run(each, each) for each in (name, f"{name}-libraries", f"{name}-wide")),
+    ]
+
+
+def many_children(chance, name, scale):
     """A backfill and ten ranges, each of 100,000 children or nearly."""
     zone = chance.choice(["Europe/Berlin", "Australia/Lord_Howe", "Africa/Casablanca"])
     start = datetime(2010, 1, 1, tzinfo=UTC)
@@ -135,12 +147,12 @@ def many_children(chance, name):
     ]
 
 
-def odd_schedules(chance, name):
+def odd_schedules(chance, name, scale):
     """Expressions that fire every second, rarely or never, with decades to catch up on."""
     crons = [
         "* * * * * ?",
         "0 30 2 ? 3 1L",
-        "0 0 0 29 2 ? 2196",
+        "0 0 0 29 2 ? 1972,2196",
         "0 0 0 LW * ?",
         "0 0 30 2 *",
         "1," * 490 + "1 * * * *",
@@ -153,15 +165,15 @@ def odd_schedules(chance, name):
     ]
 
 
-def trigger_chain(chance, name):
+def trigger_chain(chance, name, scale):
     """Jobs that each start all later ones, closed to a cycle."""
-    names = [f"{name}-{n}" for n in range(chance.randint(15, 20))]
+    names = [f"{name}-{n}" for n in range(int(chance.randint(90, 100) * scale))]
     return [
         job(each, triggers=[{"jobName": other} for other in names[:n] or names[-1:]]) for n, each in enumerate(names)
     ]
 
 
-def forged_marks(chance, name):
+def forged_marks(chance, name, scale):
     """A run and a pod with the operator's own labels and annotations, full of huge numbers."""
     marks = ["instance", "attempt", "restarts"]
     huge = {f"hopsjobs.io/{mark}": "9" * chance.choice([10, 18, 60]) for mark in marks}
@@ -179,6 +191,7 @@ BUILDERS = [
     dense_graph,
     inherited_values,
     tiny_records,
+    long_lists,
     many_children,
     odd_schedules,
     trigger_chain,

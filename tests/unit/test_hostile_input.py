@@ -21,8 +21,8 @@ from hopsjobs.api.run import RunSpec
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.compiled_jobs import CompiledJobs
 from hopsjobs.controller.kube.decoding import decode
-from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.job.graph import compile_graph
+from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.patterns import KeySelector
 from hopsjobs.core.records import job_record
 from hopsjobs.core.schedule.schedule_checks import check_job, read_spec
@@ -36,7 +36,7 @@ MIB = 2**20
 
 
 def compiled(**spec):
-    return compile_job(parse_model(JobSpec, {"image": "top"} | spec))
+    return validate_job(parse_model(JobSpec, {"image": "top"} | spec))
 
 
 @pytest.mark.parametrize("levels", [100, 127, 128, 129, 260, 1030, 10_000])
@@ -148,6 +148,15 @@ def test_tasks_may_inherit_a_million_values_and_no_more():
     inherit(1000)
     with pytest.raises(InvalidInput, match=r"spec.tasks: the tasks inherit 1001000 values .* limit of 1000000"):
         inherit(1001)
+
+
+def test_a_task_may_hold_ten_thousand_values_and_no_more():
+    def task_with(values):
+        compiled(command=["x"] * 4998, args=["x"] * (values - 5001))
+
+    task_with(10_000)
+    with pytest.raises(InvalidInput, match=r"spec: the task's fields hold 10001 values, over the limit of 10000"):
+        task_with(10_001)
 
 
 def test_edits_of_a_large_job_keep_only_its_present_spec_and_its_deletion_keeps_nothing():

@@ -10,6 +10,8 @@ MAX_OUTPUT_BYTES = 1024 * 1024
 MAX_INPUTS_BYTES = 16 * 1024 * 1024
 MAX_NESTING = 100
 """Levels of objects and lists in a spec. The spec itself is the first level."""
+MAX_TASK_VALUES = 10_000
+"""The strings, numbers, lists and objects in one task's fields, with the Job's and its compute's."""
 MAX_INHERITED_VALUES = 1_000_000
 """The values that a Job's tasks inherit from the Job and its computes, summed over all tasks."""
 MAX_PATTERN_BYTES = 128 * 1024

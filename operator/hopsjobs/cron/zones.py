@@ -9,7 +9,6 @@ from typing import NamedTuple
 from hopsjobs.cron.wallclock import DAY
 
 _BLOCK = 365 * DAY
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class OffsetPeriod(NamedTuple):
@@ -37,7 +36,7 @@ def _periods(zone: tzinfo, block: int) -> list[OffsetPeriod]:
     """zoneinfo does not list its clock changes, so check each day. No zone has changed twice in one day."""
 
     def offset(time: int) -> int:
-        return int(((_EPOCH + timedelta(seconds=time)).astimezone(zone).utcoffset() or timedelta()).total_seconds())
+        return int((datetime.fromtimestamp(time, zone).utcoffset() or timedelta()).total_seconds())
 
     def change_after(day: int) -> int:
         before = offset(day)

@@ -8,7 +8,6 @@ from typing import Any
 
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec, JobType
-from hopsjobs.api.limits import MAX_INHERITED_VALUES
 from hopsjobs.api.names import MAIN
 from hopsjobs.api.settings import Settings
 from hopsjobs.api.task import ComputeFields, Phase, Resources, Task, TaskFields
@@ -20,8 +19,6 @@ from hopsjobs.core.job.task_work import check_libraries, check_work, is_python_w
 DEFAULT_SETUP_TIMEOUT_SECONDS = 300
 _MAX_DESCRIPTION_BYTES = 4096
 _INHERITED_FIELDS = frozenset(TaskFields.model_fields)
-# The inherited fields that are merged or searched for each task. The others are shared as they are.
-_MERGED_FIELDS = {"env", "resources", "pod_template"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +89,6 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
         raise InvalidInput("spec.app", "an app is one task; leave out tasks")
     _check_unique((task.key for task in spec.tasks), "spec.tasks", "key")
     computes = {compute.name: compute for compute in spec.computes}
-    _check_inherited_size(spec, spec.tasks)
     tasks = {}
     for position, task in enumerate(spec.tasks):
         field = f"spec.tasks[{position}]"
@@ -131,27 +127,6 @@ def _inherit(task: Task, spec: JobSpec, compute: ComputeFields | None) -> Task:
         # The Job's libraries are for its Python work; another task's image may have no Python.
         values["libraries"] = task.libraries
     return task.model_copy(update=values)
-
-
-def _check_inherited_size(spec: JobSpec, tasks: list[Task]) -> None:
-    """Each task gets its own merged copy, so a small Job could otherwise take gigabytes."""
-
-    def size(level: ComputeFields) -> int:
-        return _count_values(level.model_dump(include=_MERGED_FIELDS, exclude_defaults=True)) - 1
-
-    of_computes = {compute.name: size(compute) for compute in spec.computes}
-    total = size(spec) * len(tasks) + sum(of_computes.get(task.compute or "", 0) for task in tasks)
-    if total > MAX_INHERITED_VALUES:
-        raise InvalidInput(
-            "spec.tasks",
-            f"the tasks inherit {total} values of env, resources and podTemplate, "
-            f"over the limit of {MAX_INHERITED_VALUES}; use envFrom, or set them only where they are needed",
-        )
-
-
-def _count_values(value: Any) -> int:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + sum(map(_count_values, members))
 
 
 def _check_compute(level: ComputeFields, field: str, settings: Settings | None) -> None:

@@ -21,7 +21,7 @@ def main_container(request: PodRequest, work: Work, storage: Storage, *, probe: 
     """The pod's `main` container. With `probe`, it runs the task's `upToDateIf` command instead of its work."""
     run, task = request.run, request.node.task
     below, above = main_of(run.settings.pod_defaults), main_of(task.pod_template)
-    job_env = [variable.manifest() for variable in task.env or ()]
+    job_env = task.model_dump(mode="json", by_alias=True, exclude_defaults=True, include={"env"}).get("env", [])
     container: Manifest = {
         "name": names.MAIN,
         "image": image_of(request),
