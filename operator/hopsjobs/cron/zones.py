@@ -9,6 +9,8 @@ from typing import NamedTuple
 from hopsjobs.cron.wallclock import DAY
 
 _BLOCK = 365 * DAY
+# Since 1970 no zone's clocks have changed twice within this time. It divides a block evenly.
+_SAMPLE_INTERVAL = 5 * DAY
 
 
 class OffsetPeriod(NamedTuple):
@@ -33,17 +35,17 @@ def period_at(zone: tzinfo, time: int) -> OffsetPeriod:
 
 @lru_cache(maxsize=8192)
 def _periods(zone: tzinfo, block: int) -> list[OffsetPeriod]:
-    """zoneinfo does not list its clock changes, so check each day. No zone has changed twice in one day."""
+    """zoneinfo does not list its clock changes, so they are found by sampling the offset."""
 
     def offset(time: int) -> int:
         return int((datetime.fromtimestamp(time, zone).utcoffset() or timedelta()).total_seconds())
 
     def change_after(day: int) -> int:
         before = offset(day)
-        return day + bisect_left(range(day, day + DAY), True, key=lambda time: offset(time) != before)
+        return day + bisect_left(range(day, day + _SAMPLE_INTERVAL), True, key=lambda time: offset(time) != before)
 
     start, end = block * _BLOCK, (block + 1) * _BLOCK
-    days = [(day, offset(day)) for day in range(start - 2 * DAY, end + 1, DAY)]
+    days = [(day, offset(day)) for day in range(start - _SAMPLE_INTERVAL, end + 1, _SAMPLE_INTERVAL)]
     changes = [(days[0][0], 0)]
     changes += [(change_after(day), new - old) for (day, old), (_, new) in pairwise(days) if new != old]
     return [
