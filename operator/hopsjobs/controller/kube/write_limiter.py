@@ -16,11 +16,11 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 # These are small because each write in flight needs a connection, which costs the API server as much as a write.
-WIDTH_ALONE = 32
+NAMESPACE_WIDTH = 32
 """How many urgent writes a namespace may have in flight while no other namespace writes."""
 _SHARED_WIDTH = 16
 _BOOKKEEPING_WIDTH = 16
-MOST_IN_FLIGHT = WIDTH_ALONE + _SHARED_WIDTH + _BOOKKEEPING_WIDTH
+MOST_IN_FLIGHT = NAMESPACE_WIDTH + _SHARED_WIDTH + _BOOKKEEPING_WIDTH
 
 # For this long after another namespace's write, each namespace is held to the shared width.
 _SHARING_SECONDS = 2
@@ -87,7 +87,7 @@ def _waited(request: _Request) -> float:
 class WriteLimiter:
     """Hands out slots for writes. `width` is the number of slots for urgent writes, over all namespaces."""
 
-    def __init__(self, width: int = WIDTH_ALONE + _SHARED_WIDTH) -> None:
+    def __init__(self, width: int = NAMESPACE_WIDTH + _SHARED_WIDTH) -> None:
         self._free = width
         self._urgent: dict[str, _NamespaceQueue] = {}
         self._urgent_in_flight: Counter[str] = Counter()
@@ -171,7 +171,7 @@ class WriteLimiter:
         self._admit()
 
     def _admit(self) -> None:
-        share = _SHARED_WIDTH if time.monotonic() < self._shared_until else WIDTH_ALONE
+        share = _SHARED_WIDTH if time.monotonic() < self._shared_until else NAMESPACE_WIDTH
         while self._free and (namespace := next((n for n in self._urgent if self._urgent_in_flight[n] < share), None)):
             if _grant(self._urgent, namespace):
                 self._free -= 1

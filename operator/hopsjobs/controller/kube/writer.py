@@ -8,7 +8,7 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import Resource
 from hopsjobs.controller.kube.api_client import MERGE_PATCH, Api, ApiError
 from hopsjobs.controller.kube.store import Store
-from hopsjobs.controller.kube.write_limiter import WIDTH_ALONE, Priority, WriteLimiter
+from hopsjobs.controller.kube.write_limiter import NAMESPACE_WIDTH, Priority, WriteLimiter
 
 ItemT = TypeVar("ItemT")
 
@@ -152,7 +152,7 @@ async def each(items: Iterable[ItemT], act: Callable[[ItemT], Awaitable[None]]) 
     for first in remaining:
         await act(first)
         break
-    if workers := [work(item) for _, item in zip(range(WIDTH_ALONE), remaining, strict=False)]:
+    if workers := [work(item) for _, item in zip(range(NAMESPACE_WIDTH), remaining, strict=False)]:
         await asyncio.gather(*workers)
     if errors:
         raise errors[0]

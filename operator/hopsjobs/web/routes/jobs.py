@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from functools import lru_cache
 from typing import Any, Literal
 
 import orjson
@@ -14,6 +13,7 @@ from starlette.responses import Response
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.caching import sized_cache
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.kinds import JOBS, SCHEDULES
@@ -220,7 +220,7 @@ def _schedules(client: Client, wanted: list[str]) -> Iterator[JobSchedule]:
                 raise
 
 
-@lru_cache(maxsize=16)
+@sized_cache(64 * 2**20, lambda _, spec_json: 10_000 + 40 * len(spec_json))
 def _definition(spec_json: bytes) -> tuple[JobSpec, Drawing | None, str]:
     """Cached, since a large Job takes long to lay out and its page asks again every few seconds."""
     stored = orjson.loads(spec_json)
