@@ -1,4 +1,5 @@
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -55,3 +56,25 @@ def test_zones_are_read_in_any_case_and_a_city_gets_a_hint():
         parse_zone("New York")
     with pytest.raises(ValueError, match="not a time zone"):
         parse_zone("Europe")
+
+
+@pytest.mark.parametrize(
+    ("text", "hours"),
+    [
+        *[(text, 2) for text in ("GMT+2", "utc+2", "UTC+02:00", "GMT +2", "+02", "+0200", "+200", "Etc/UTC+2")],
+        *[(text, -5) for text in ("GMT-5", "-05:00", "UTC\u22125", "(UTC-05:00) Eastern Time")],
+        ("UTC+14", 14),
+        ("GMT-1000", -10),
+    ],
+)
+def test_the_hint_for_an_offset_names_a_zone_with_that_offset(text, hours):
+    with pytest.raises(ValueError, match="sign is reversed") as refusal:
+        parse_zone(text)
+    suggested = re.search(r"write (\S+),", str(refusal.value))[1]
+    assert parse_zone(suggested).utcoffset(datetime(2026, 6, 1)) == timedelta(hours=hours)
+
+
+@pytest.mark.parametrize("text", ["UTC+5:30", "+0545", "GMT+5.5", "UTC+15", "GMT-13"])
+def test_an_offset_that_no_fixed_zone_has_gets_no_wrong_suggestion(text):
+    with pytest.raises(ValueError, match=r"Area/City, which follows its clock changes$"):
+        parse_zone(text)

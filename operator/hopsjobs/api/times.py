@@ -15,6 +15,10 @@ TIME_PATTERN = (
     r" *([Zz]|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)?)? *$"
 )
 _TIME = re.compile(TIME_PATTERN)
+# An offset in place of a zone, in lower case and without spaces: gmt+2, utc-05:00, +0530, (utc+01:00)berlin.
+_OFFSET = re.compile(
+    r"\(?(?:etc/)?(?:gmt|utc?|z)?([-+\u2212\u2013])([0-9]{1,2}?)(?:[:.]?([0-9]{2})|(\.[0-9]))?(?![0-9])"
+)
 
 
 def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
@@ -50,10 +54,24 @@ def parse_zone(name: str) -> tzinfo:
         return UTC
     names = _zone_names()
     if key not in names:
-        city = "/" + key.rpartition("/")[2].replace(" ", "_")
-        hint = min((names[known] for known in names if known.endswith(city)), default="Europe/Berlin")
-        raise ValueError(f"{name[:60]!r} is not a time zone: use an IANA name, such as {hint}")
+        raise ValueError(f"{name[:60]!r} is not a time zone: {_zone_hint(key)}")
     return ZoneInfo(names[key])
+
+
+def _zone_hint(key: str) -> str:
+    names = _zone_names()
+    if offset := _OFFSET.match(key.replace(" ", "")):
+        east, hours = offset[1] == "+", int(offset[2])
+        advice = "use the IANA name of a place, in the form Area/City, which follows its clock changes"
+        fixed = f"Etc/GMT{'-' if east else '+'}{hours}"
+        if fixed.lower() not in names or float(offset[3] or offset[4] or 0):
+            return advice
+        if not hours:
+            return f"{advice}, or UTC"
+        return f"{advice}; for a fixed UTC{'+' if east else '-'}{hours} write {fixed}, whose sign is reversed"
+    city = "/" + key.rpartition("/")[2].replace(" ", "_")
+    example = min((names[known] for known in names if known.endswith(city)), default="Europe/Berlin")
+    return f"use an IANA name, such as {example}"
 
 
 @cache
