@@ -133,9 +133,13 @@ spec:
                     description: Called for each record as `function(record, **inputs)`, or once with no record if there is
                       no payload.
                   inputs:
-                    description: Keyword arguments for the function.
+                    description: Keyword arguments for the function. Kubernetes drops null here, sorts keys and may rewrite
+                      numbers.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  inputsJson:
+                    type: string
+                    description: The same as the text of a JSON object, which arrives exactly.
                   inputsFrom:
                     additionalProperties:
                       description: A value that is read from a Secret or a ConfigMap.
@@ -194,6 +198,8 @@ spec:
                     ? 1 : 0) == 1'
                 - message: package and entryPoint go together
                   rule: has(self.__package__) == has(self.entryPoint)
+                - message: set inputs or inputsJson, not both
+                  rule: '(has(self.inputs) ? 1 : 0) + (has(self.inputsJson) ? 1 : 0) <= 1'
               notebook:
                 description: A notebook, executed by papermill.
                 properties:
@@ -218,13 +224,18 @@ spec:
                     type: string
                     description: The notebook's path in the image or on a volume.
                   inputs:
-                    description: The notebook's parameters.
+                    description: The notebook's parameters. Kubernetes drops null here, sorts keys and may rewrite numbers.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  inputsJson:
+                    type: string
+                    description: The same as the text of a JSON object, which arrives exactly.
                 type: object
                 x-kubernetes-validations:
                 - message: set configMap or path
                   rule: '(has(self.configMap) ? 1 : 0) + (has(self.path) ? 1 : 0) == 1'
+                - message: set inputs or inputsJson, not both
+                  rule: '(has(self.inputs) ? 1 : 0) + (has(self.inputsJson) ? 1 : 0) <= 1'
               spark:
                 description: spark-submit, in the task's pod.
                 properties:
@@ -507,9 +518,13 @@ spec:
                           description: Called for each record as `function(record, **inputs)`, or once with no record if there
                             is no payload.
                         inputs:
-                          description: Keyword arguments for the function.
+                          description: Keyword arguments for the function. Kubernetes drops null here, sorts keys and may
+                            rewrite numbers.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        inputsJson:
+                          type: string
+                          description: The same as the text of a JSON object, which arrives exactly.
                         inputsFrom:
                           additionalProperties:
                             description: A value that is read from a Secret or a ConfigMap.
@@ -568,6 +583,8 @@ spec:
                           ? 1 : 0) == 1'
                       - message: package and entryPoint go together
                         rule: has(self.__package__) == has(self.entryPoint)
+                      - message: set inputs or inputsJson, not both
+                        rule: '(has(self.inputs) ? 1 : 0) + (has(self.inputsJson) ? 1 : 0) <= 1'
                     notebook:
                       description: A notebook, executed by papermill.
                       properties:
@@ -592,13 +609,18 @@ spec:
                           type: string
                           description: The notebook's path in the image or on a volume.
                         inputs:
-                          description: The notebook's parameters.
+                          description: The notebook's parameters. Kubernetes drops null here, sorts keys and may rewrite numbers.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        inputsJson:
+                          type: string
+                          description: The same as the text of a JSON object, which arrives exactly.
                       type: object
                       x-kubernetes-validations:
                       - message: set configMap or path
                         rule: '(has(self.configMap) ? 1 : 0) + (has(self.path) ? 1 : 0) == 1'
+                      - message: set inputs or inputsJson, not both
+                        rule: '(has(self.inputs) ? 1 : 0) + (has(self.inputsJson) ? 1 : 0) <= 1'
                     spark:
                       description: spark-submit, in the task's pod.
                       properties:

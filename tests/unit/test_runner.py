@@ -218,3 +218,125 @@ def test_a_kept_state_is_saved_on_sigterm_and_loaded_by_the_next_attempt(pod, tm
         assert started.process.stdout.readline() == expected
         started.process.terminate()
         assert started.finish().code == 143
+
+
+def test_inputs_json_arrives_exactly(pod):
+    text = '{"id":12345678901234567890,"none":null,"x":1.0,"columns":{"b":1,"a":2}}'
+    assert pod("def f(**inputs): return inputs", function="f", inputsJson=text).run().message == text
+
+
+def test_an_async_generator_is_run(pod):
+    script = "async def f(record={'n': 7}):\n    yield record['n']\n    yield -1"
+    assert pod(script, function="f").run().output == [7, -1]
+    assert pod(script, function="f", payload=RECORDS).run().output == [0, -1, 1, -1, 2, -1]
+
+
+@pytest.mark.parametrize(("ending", "code"), [("pass", 0), ("1 / (2 - record['n'])", 1)])
+def test_background_tasks_and_generators_live_through_the_slice_and_then_clean_up(pod, ending, code):
+    script = f"""
+        import asyncio
+        kept = []
+        async def writer():
+            try:
+                await asyncio.Event().wait()
+            finally:
+                await asyncio.sleep(0)
+                print("buffer flushed")
+        async def cursor():
+            try:
+                yield
+            finally:
+                await asyncio.sleep(0)
+                print("cursor closed")
+        async def f(record):
+            if not kept:
+                kept.extend([asyncio.create_task(writer()), cursor()])
+                await kept[1].__anext__()
+            await asyncio.sleep(0)
+            print(record["n"])
+            {ending}
+    """
+    outcome = pod(script, function="f", payload=RECORDS).run()
+    assert outcome.code == code
+    assert outcome.log.startswith("0\n1\n2\nbuffer flushed\ncursor closed\n")
+
+
+@pytest.mark.parametrize(
+    ("failure", "code", "cause"),
+    [
+        ("raise asyncio.CancelledError", 1, "CancelledError"),
+        ("raise KeyboardInterrupt", 1, "KeyboardInterrupt"),
+        ("raise type('Odd', (Exception,), {'__str__': None, '__len__': lambda _: 0})", 1, "Odd"),
+        ("os._exit(0)", 1, "the program exited with code 0"),
+        ("os.kill(os.getpid(), 9)", 137, "the program got signal 9 (Killed)"),
+    ],
+)
+def test_every_way_in_which_a_record_fails_names_the_record(pod, failure, code, cause):
+    imports = "import asyncio" if "asyncio" in failure else "import os"
+    script = f"{imports}\ndef f(record):\n    if record['n'] == 1: {failure}"
+    outcome = pod(script, function="f", payload=RECORDS, first_record=9).run()
+    assert outcome.code == code
+    assert outcome.message.startswith(f"record 10: {cause}")
+
+
+def test_the_record_is_named_even_if_the_whole_container_is_killed(pod):
+    script = """
+        import os
+        def f(record):
+            if record["n"] == 1:
+                os.kill(os.getppid(), 9)
+                os.kill(os.getpid(), 9)
+    """
+    assert pod(script, function="f", payload=RECORDS).run().message.startswith("record 1: the program was stopped")
+
+
+def test_the_context_has_the_interval_typed_parameters_inputs_and_workspace(pod, tmp_path):
+    (tmp_path / "inputs").write_text('{"list":{"state":"FINISHED","output":[1]},"quiet":{"state":"FINISHED"}}')
+    given = {"string": "007", "integer": 7, "number": 1.5, "boolean": False, "date": "2026-06-01"}
+    given["datetime"] = "2026-06-01T02:00+02:00"
+    script = """
+        from datetime import date, datetime, timezone
+        from hopsjobs.runner import context
+        first = datetime(2026, 6, 1, tzinfo=timezone.utc)
+        assert (context.start, context.end) == (first, first.replace(day=2))
+        assert list(context.parameters.values()) == ["007", 7, 1.5, False, date(2026, 6, 1), first]
+        print(type(context.parameters["a-integer"]).__name__, context.inputs, context.workspace / "x")
+    """
+    outcome = pod(
+        script,
+        job={"parameters": [{"name": f"a-{kind}", "type": kind, "default": value} for kind, value in given.items()]},
+        run={"startTime": "2026-06-01", "endTime": "2026-06-02"},
+        env={"HOPS_INPUTS_FILE": str(tmp_path / "inputs"), "HOPS_WORKSPACE": "/shared"},
+    ).run()
+    assert outcome.log == "int {'list': [1], 'quiet': None} /shared/x\n"
+
+
+def test_the_context_of_a_bare_run_is_empty(pod):
+    script = "from hopsjobs.runner import context as c\nprint(c.start, c.end, c.parameters, c.inputs, c.workspace)"
+    assert pod(script).run().log == "None None {} {} None\n"
+
+
+def test_a_skip_exits_0_with_its_reason_and_no_output(pod):
+    script = """
+        import os
+        from hopsjobs.runner import context
+        with open(os.environ["HOPS_OUTPUT_FILE"], "w") as file:
+            file.write("1")
+        try:
+            context.skip("no rows")
+        except Exception:
+            print("swallowed")
+    """
+    outcome = pod(script).run()
+    assert (outcome.code, outcome.message, outcome.log) == (0, "hopsjobs: skipped: no rows", "skipped: no rows\n")
+
+
+def test_a_skip_in_a_record_skips_the_instance_only_if_all_records_skip(pod):
+    script = """
+        from hopsjobs.runner import context
+        async def f(record, below):
+            return context.skip("too small") if record["n"] < below else record["n"]
+    """
+    assert pod(script, function="f", inputs={"below": 1}, payload=RECORDS).run().output == [1, 2]
+    none = pod(script, function="f", inputs={"below": 3}, payload=RECORDS).run()
+    assert (none.code, none.message) == (0, f"{report.SKIPPED}too small")

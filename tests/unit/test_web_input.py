@@ -103,6 +103,11 @@ def test_a_form_as_people_fill_it_in_gives_a_clean_job():
     assert manifest(function="f", inputs='{"n": 3}')["spec"]["python"]["inputs"] == {"n": 3}
 
 
+def test_typed_inputs_that_kubernetes_would_change_are_stored_as_text():
+    python = manifest(function="f", inputs='{"id": 12345678901234567890, "none": null}')["spec"]["python"]
+    assert (python.get("inputs"), python["inputsJson"]) == (None, '{"id":12345678901234567890,"none":null}')
+
+
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [

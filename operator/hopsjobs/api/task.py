@@ -70,12 +70,16 @@ class Resources(Model):
     """Quantities not to exceed, such as `memory: 2Gi`."""
 
 
+_ONE_FORM_OF_INPUTS = (at_most_one("inputs", "inputsJson"), "set inputs or inputsJson, not both")
+
+
 class PythonWork(Model):
     """Python code to run: a script, a module or an entry point."""
 
     model_config = rules(
         (exactly_one("script", "configMap", "module", "__package__"), "set one of script, configMap, module, package"),
         ("has(self.__package__) == has(self.entryPoint)", "package and entryPoint go together"),
+        _ONE_FORM_OF_INPUTS,
     )
 
     script: str | None = None
@@ -91,7 +95,9 @@ class PythonWork(Model):
     function: str | None = None
     """Called for each record as `function(record, **inputs)`, or once with no record if there is no payload."""
     inputs: Schemaless = Field(default_factory=dict)
-    """Keyword arguments for the function."""
+    """Keyword arguments for the function. Kubernetes drops null here, sorts keys and may rewrite numbers."""
+    inputs_json: str | None = None
+    """The same as the text of a JSON object, which arrives exactly."""
     inputs_from: dict[str, ValueSource] = Field(default_factory=dict)
     """Keyword arguments whose values come from Secrets or ConfigMaps."""
     launcher: Launcher | None = None
@@ -101,14 +107,16 @@ class PythonWork(Model):
 class NotebookWork(Model):
     """A Jupyter notebook to execute."""
 
-    model_config = rules((exactly_one("configMap", "path"), "set configMap or path"))
+    model_config = rules((exactly_one("configMap", "path"), "set configMap or path"), _ONE_FORM_OF_INPUTS)
 
     config_map: KeyRef | None = None
     """A ConfigMap key that holds the notebook. It is copied when a run starts."""
     path: str | None = None
     """The notebook's path in the image or on a volume."""
     inputs: Schemaless = Field(default_factory=dict)
-    """The notebook's parameters."""
+    """The notebook's parameters. Kubernetes drops null here, sorts keys and may rewrite numbers."""
+    inputs_json: str | None = None
+    """The same as the text of a JSON object, which arrives exactly."""
 
 
 class SparkWork(Model):

@@ -21,12 +21,15 @@ from hopsjobs.cli.output import note, print_data, printable
 from hopsjobs.cli.schema import name_errors, schema_errors
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.job.cycles import check_cycles
+from hopsjobs.core.job.function_inputs import is_rewritten
 from hopsjobs.core.job.job_checks import check_inline_payload, validate_job
 from hopsjobs.core.job.parameters import resolve_parameters
+from hopsjobs.core.job.task_work import written_work
 from hopsjobs.core.run.validation import check_run_spec, resolve_window, validate_run, validate_scheduled_run
 from hopsjobs.core.schedule.timetable import Timetable
 
 _MODELS = {kind.name: kind.spec for kind in KINDS}
+_REWRITTEN = "Kubernetes drops null here, turns 1.0 into 1 and rounds very large integers"
 
 Key = tuple[str, str, str]
 
@@ -128,6 +131,9 @@ class Linter:
             check_run_spec(spec)
             return
         self._jobs[_key(document)] = validate_job(spec)
+        for field, work in written_work(written, "python", "notebook"):
+            if is_rewritten(work.get("inputs")):
+                self._report(document, InvalidInput(f"{field}.inputs", f"{_REWRITTEN}; inputsJson is exact"), "warning")
         try:
             compile_job(spec, Settings())
         except InvalidInput as error:
@@ -138,8 +144,8 @@ class Linter:
             check_inline_payload(spec)
         except InvalidInput as error:
             raise InvalidInput(field + error.field.removeprefix("spec"), error.cause) from None
-        if _is_rewritten(written.get("payload")):
-            cause = "Kubernetes drops null here and turns 1.0 into 1; payloadJson is exact"
+        if is_rewritten(written.get("payload")):
+            cause = f"{_REWRITTEN}; payloadJson is exact"
             self._report(document, InvalidInput(f"{field}.payload", cause), "warning")
 
     def _check_references(self, document: Document, spec: JobSpec | ScheduleSpec | RunSpec) -> None:
@@ -205,11 +211,3 @@ def _envelope_errors(document: Document) -> Iterator[InvalidInput]:
 def _child_jobs(spec: JobSpec) -> Iterator[tuple[str, RunJobWork]]:
     levels = [("spec", spec.run_job), *((f"spec.tasks[{n}]", task.run_job) for n, task in enumerate(spec.tasks or ()))]
     return ((f"{field}.runJob", work) for field, work in levels if work)
-
-
-def _is_rewritten(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(item is None or _is_rewritten(item) for item in value.values())
-    return (
-        any(map(_is_rewritten, value)) if isinstance(value, list) else isinstance(value, float) and value.is_integer()
-    )

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import json
 import os
-from types import CoroutineType, GeneratorType
+from types import AsyncGeneratorType, GeneratorType
 
-from .failure import RecordError
+from .failure import RecordError, RecordMarker, is_skip
 from .report import OUTPUT_LIMIT
 
 TYPE_CHECKING = False
@@ -18,25 +18,31 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from .event_loop import SharedLoop
+
 
 class OutputError(Exception):
     """What the function returned cannot be the output."""
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-_loops: list[Any] = []
+_loops: list[SharedLoop] = []
 
 
 def call_function(function: Callable[..., Any], inputs: dict[str, Any]) -> None:
     """Call the function for each record, or once without a payload, and write the output."""
     payload_file = os.environ.get("HOPS_PAYLOAD_FILE")
-    if payload_file:
-        with open(payload_file, "rb") as file:
-            records = json.load(file)
-        output = _call_for_each(function, records, inputs)
-    else:
-        result = _run_to_end(function(**inputs))
-        output = None if result is None else _encoded(result)
+    try:
+        if payload_file:
+            with open(payload_file, "rb") as file:
+                records = json.load(file)
+            output = _call_for_each(function, records, inputs)
+        else:
+            result = _run_to_end(function(**inputs))
+            output = None if result is None else _encoded(result)
+    finally:
+        if _loops:
+            _loops.pop().close()
     if output is not None:
         with open(os.environ["HOPS_OUTPUT_FILE"], "wb") as written:
             written.write(output)
@@ -45,7 +51,10 @@ def call_function(function: Callable[..., Any], inputs: dict[str, Any]) -> None:
 def _call_for_each(function: Callable[..., Any], records: list[Any], inputs: dict[str, Any]) -> bytes | None:
     parts: list[bytes] = []
     size = 1
+    skipped = 0
+    marker = RecordMarker()
     for index, record in enumerate(records, int(os.environ.get("HOPS_FIRST_RECORD", "0"))):
+        marker.enter(index)
         try:
             result = function(record, **inputs)
             if result is None or (result := _run_to_end(result)) is None:
@@ -57,23 +66,27 @@ def _call_for_each(function: Callable[..., Any], records: list[Any], inputs: dic
                 raise OutputError(
                     "the output is over the limit of 1 MiB; write large results to a workspace or a store"
                 )
-        except (Exception, SystemExit) as error:
-            raise RecordError(index) from error
+        except BaseException as error:
+            if not is_skip(error):
+                raise RecordError(index) from error
+            # A skip holds for its own record, or the work that is done would depend on how the payload was split.
+            skipped += 1
+            if skipped == len(records):
+                raise
+            print(f"record {index}: skipped: {error}")
+    marker.clear()
     return b"[" + b",".join(filter(None, parts)) + b"]" if parts else None
 
 
 def _run_to_end(result: Any) -> Any:
-    """Run a generator or a coroutine, which has done nothing yet."""
-    if isinstance(result, GeneratorType):
-        return list(result)
-    if isinstance(result, CoroutineType):
+    """Run a generator, an async generator or an awaitable, which may have done nothing yet."""
+    while isinstance(result, AsyncGeneratorType) or hasattr(type(result), "__await__"):
         if not _loops:
-            import asyncio
+            from .event_loop import SharedLoop
 
-            # One loop for all records, so that clients which are bound to it can be kept between them.
-            _loops.append(asyncio.new_event_loop())
-        return _loops[0].run_until_complete(result)
-    return result
+            _loops.append(SharedLoop())
+        result = _loops[0].run(result)
+    return list(result) if isinstance(result, GeneratorType) else result
 
 
 def _encoded(result: Any) -> bytes:

@@ -1,13 +1,18 @@
-"""Failures, reported in the log and in the termination message, from which the run's message is made."""
+"""Failures and skips, reported in the log and in the termination message, from which the run's message is made."""
 
 from __future__ import annotations
 
+import os
 import sys
 
 from .places import ARCHIVE, MESSAGE_FILE
-from .report import MESSAGE_LIMIT, SETUP_FAILED
+from .report import MESSAGE_LIMIT, SETUP_FAILED, SKIPPED
 
 _HEADLINE_LIMIT = 500
+# The name of the exception that `context.skip` raises. A program may have imported another copy of its class.
+SKIP_EXCEPTION = "TaskSkipped"
+# Follows `record N: ` in the termination message while the function works on that record.
+UNFINISHED = "the program was stopped before it finished this record"
 
 
 class SetupError(Exception):
@@ -16,6 +21,34 @@ class SetupError(Exception):
 
 class RecordError(Exception):
     """The function failed on the record with this index. The cause is chained."""
+
+
+class RecordMarker:
+    """Keeps the current record's index in the termination message.
+
+    A crash, `os._exit` or a kill for lack of memory leaves no chance to report, so the report is written in advance.
+    """
+
+    def __init__(self) -> None:
+        self._file = os.open(MESSAGE_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+
+    def enter(self, index: int) -> None:
+        """Name this record. Indexes only grow, so the new text covers the old."""
+        os.pwrite(self._file, f"record {index}: {UNFINISHED}".encode(), 0)
+
+    def clear(self) -> None:
+        """Note that all records are done."""
+        os.ftruncate(self._file, 0)
+        os.close(self._file)
+
+
+def read_message() -> str:
+    """The container's termination message so far."""
+    try:
+        with open(MESSAGE_FILE, "rb") as file:
+            return file.read(MESSAGE_LIMIT).decode(errors="replace")
+    except FileNotFoundError:
+        return ""
 
 
 def write_message(text: str) -> None:
@@ -32,7 +65,18 @@ def report_failure(headline: str, details: str = "") -> None:
     write_message(f"{headline}\n{details.encode(errors='replace')[-room:].decode(errors='ignore')}".rstrip())
 
 
-def explain(error: Exception) -> int:
+def is_skip(error: BaseException) -> bool:
+    """Whether `context.skip` raised the error."""
+    return type(error).__name__ == SKIP_EXCEPTION and not isinstance(error, Exception)
+
+
+def report_skip(reason: str) -> None:
+    """Log that there was nothing to do, and tell the operator."""
+    print(f"skipped: {reason}")
+    write_message(SKIPPED + reason.encode(errors="replace")[:_HEADLINE_LIMIT].decode(errors="ignore"))
+
+
+def explain(error: BaseException) -> int:
     """Report an error, and return the exit code."""
     import traceback
 
@@ -40,12 +84,16 @@ def explain(error: Exception) -> int:
         report_failure(SETUP_FAILED + error.args[0], *error.args[1:])
         return 1
     where, cause = (f"record {error}: ", error.__cause__) if isinstance(error, RecordError) else ("", error)
-    assert cause
+    assert cause is not None
     frames = cause.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith((ARCHIVE, "<frozen ")):
         frames = frames.tb_next
+    try:
+        text = str(cause)
+    except Exception:
+        text = "(its __str__ failed)"
     report_failure(
-        f"{where}{type(cause).__name__}: {cause}", "".join(traceback.format_exception(type(cause), cause, frames))
+        f"{where}{type(cause).__name__}: {text}", "".join(traceback.format_exception(type(cause), cause, frames))
     )
     code = cause.code if isinstance(cause, SystemExit) else 1
     # An exit in the middle of a slice is no success, since records are left over.

@@ -17,3 +17,5 @@ ENVIRONMENT = "python"
 
 # Followed by its position in the plan's `inputsFrom`: the variable that carries an input.
 INPUT_VARIABLE = "HOPS_INPUT_"
+# Set by the runner for `context.parameters`: a JSON object with the type and the variable of each parameter.
+PARAMETER_TYPES_VARIABLE = "HOPS_PARAMETER_TYPES"

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
-from .failure import SetupError, report_failure
+from .failure import SKIP_EXCEPTION, SetupError, report_failure, report_skip
 from .places import SCRATCH
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -37,6 +37,9 @@ def run_notebook(path: str, inputs: dict[str, Any]) -> None:
             request_save_on_cell_execute=False,
         )
     except papermill.PapermillExecutionError as error:
+        if error.ename == SKIP_EXCEPTION:
+            report_skip(error.evalue)
+            return
         report_failure(
             f"cell {error.exec_count}: {error.ename}: {error.evalue}", _COLOURS.sub("", "\n".join(error.traceback))
         )

@@ -11,9 +11,9 @@ import signal
 import sys
 
 from . import work
-from .failure import report_failure, write_message
+from .failure import UNFINISHED, read_message, report_failure, write_message
 from .places import ARCHIVE, SCRATCH
-from .report import MESSAGE_LIMIT, OUTPUT_LIMIT, OUTPUT_MARK, receipt
+from .report import MESSAGE_LIMIT, OUTPUT_LIMIT, OUTPUT_MARK, SKIPPED, receipt
 
 _FORWARDED = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
@@ -32,7 +32,7 @@ def main() -> None:
     if not child:
         work.main(install=True)
         return
-    code = _wait_for(child) or _publish_output()
+    code = _conclude(_wait_for(child))
     sys.stdout.flush()
     # At once: the kubelet rotates the logs of running containers only.
     os._exit(code)
@@ -61,8 +61,18 @@ def _wait_for(child: int) -> int:
     while True:
         ended, status = os.wait()
         if ended == child:
-            code = os.waitstatus_to_exitcode(status)
-            return code if code >= 0 else 128 - code
+            return os.waitstatus_to_exitcode(status)
+
+
+def _conclude(ending: int) -> int:
+    """Leave the final message, and return the exit code. `ending` is the child's exit code, or minus its signal."""
+    code = ending if ending >= 0 else 128 - ending
+    message = read_message()
+    if message.startswith("record ") and message.endswith(UNFINISHED):
+        how = f"exited with code {ending}" if ending >= 0 else f"got signal {-ending} ({signal.strsignal(-ending)})"
+        report_failure(f"{message.partition(':')[0]}: the program {how} before it finished this record")
+        return code or 1
+    return code if code or message.startswith(SKIPPED) else _publish_output()
 
 
 def _publish_output() -> int:

@@ -9,7 +9,7 @@ import signal
 import sys
 
 from . import layout
-from .failure import SetupError, explain
+from .failure import SetupError, explain, is_skip, report_skip
 from .places import ARCHIVE, FILES, SCRIPT
 
 TYPE_CHECKING = False
@@ -32,11 +32,16 @@ def main(*, install: bool) -> None:
     try:
         with open(os.path.join(FILES, layout.PLAN), "rb") as file:
             plan = json.load(file)
+        os.environ[layout.PARAMETER_TYPES_VARIABLE] = json.dumps(plan["parameters"])
         if install:
             _install(plan)
         _start(plan)
-    except Exception as error:
-        sys.exit(explain(error))
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        if not is_skip(error):
+            sys.exit(explain(error))
+        report_skip(str(error))
 
 
 def _install(plan: dict[str, Any]) -> None:

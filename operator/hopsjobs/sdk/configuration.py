@@ -12,7 +12,9 @@ from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import JobSpec, JobType
 from hopsjobs.api.kinds import CONFIG_MAPS, JOBS
 from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.job.function_inputs import exact_inputs, parse_inputs
 from hopsjobs.core.job.job_checks import validate_job
+from hopsjobs.core.job.task_work import written_work
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, RestAPIError
 from hopsjobs.sdk.naming import GIVEN_NAME_ANNOTATION, given_name, object_name
@@ -55,7 +57,15 @@ def type_of(job: Manifest) -> JobType:
 def config_of(job: Manifest) -> Manifest:
     """A stored Job's configuration, as a copy that may be edited."""
     path = _app_path(job)
-    return {"type": type_of(job), **({"appPath": path} if path else {}), **deepcopy(job["spec"])}
+    spec = deepcopy(job["spec"])
+    for field, work in written_work(spec, "python", "notebook"):
+        # What `store_config` turned into text reads back as the values that it was given.
+        with suppress(InvalidInput):
+            values = parse_inputs(work.get("inputsJson", "{}"), field)
+            if exact_inputs(values, field) == {"inputsJson": work.get("inputsJson")}:
+                del work["inputsJson"]
+                work["inputs"] = values
+    return {"type": type_of(job), **({"appPath": path} if path else {}), **spec}
 
 
 def store_config(client: Client, given: str, config: Manifest, read: Manifest | None) -> Manifest:
@@ -68,6 +78,9 @@ def store_config(client: Client, given: str, config: Manifest, read: Manifest | 
         notebook = attach(spec, str(path), name, config.get("type"))
     if not path and any(spec.get(work) == {} for work in ("python", "notebook", "spark")):
         raise InvalidInput("appPath", "is required: set it to the file to run")
+    for field, work in written_work(spec, "python", "notebook"):
+        if isinstance(work.get("inputs"), dict) and "inputsJson" not in work:
+            work |= exact_inputs(work.pop("inputs"), f"{field}.inputs")
     validate_job(read_spec(spec))
     made_notebook = False
     if notebook:

@@ -1,6 +1,5 @@
 """From the form for an on-demand Python Job to its manifest. Every complaint names a field of the form."""
 
-import json
 import re
 from typing import Any
 
@@ -9,10 +8,10 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.limits import MAX_PODS
+from hopsjobs.core.job.function_inputs import exact_inputs, parse_inputs
 from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.parameters import canonical
 from hopsjobs.core.job.task_work import requirements
-from hopsjobs.core.payload import payload_text, split_records
 from hopsjobs.web.forms import Form
 from hopsjobs.web.run_request import compact_payload
 
@@ -115,16 +114,12 @@ def _python(form: JobForm) -> Manifest:
     inputs = _inputs(form.inputs.strip())
     if inputs and not function:
         raise InvalidInput("function", "is required, since inputs are its arguments")
-    return _given(script=script, function=function, inputs=inputs)
+    return _given(script=script, function=function, **exact_inputs(inputs, "inputs"))
 
 
 def _inputs(text: str) -> Manifest:
     if text.startswith("{"):
-        with field_errors("inputs"):
-            split_records(f"[{text}]")  # Refuses what Python's reader alone would take, or crash on.
-            typed: Manifest = json.loads(text)
-            payload_text(typed).encode()
-        return typed
+        return parse_inputs(text, "inputs")
     inputs = {}
     for line in filter(str.strip, text.split("\n")):
         name, equals, value = map(str.strip, line.partition("="))

@@ -1,12 +1,13 @@
 """What a task runs: how its fields are read, and checks beyond those that the schema makes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.names import MAIN
-from hopsjobs.api.task import KeyRef, Launcher, PythonWork, SparkWork, Task, TaskFields
+from hopsjobs.api.task import KeyRef, Launcher, NotebookWork, PythonWork, SparkWork, Task, TaskFields
+from hopsjobs.core.job.function_inputs import parse_inputs
 
 # The comma of `pandas,numpy`, but not of `pandas>=2,<3` or `dask[array,dataframe]`.
 _BETWEEN_REQUIREMENTS = re.compile(r"\[[^\[\]]*\]|(,)\s*(?=[A-Za-z]|$)")
@@ -31,6 +32,16 @@ def source_of(task: Task) -> tuple[str, KeyRef] | None:
         if work and work.config_map:
             return f"{field}.configMap", work.config_map
     return None
+
+
+def written_work(spec: Manifest, *kinds: str) -> Iterator[tuple[str, Manifest]]:
+    """The field and the value of each work of these kinds, such as `python`, in a Job's spec that may be invalid."""
+    tasks = spec.get("tasks")
+    levels = [(f"spec.tasks[{n}]", task) for n, task in enumerate(tasks)] if isinstance(tasks, list | tuple) else []
+    for field, level in (("spec", spec), *levels):
+        for kind in kinds:
+            if isinstance(level, dict) and isinstance(level.get(kind), dict):
+                yield f"{field}.{kind}", level[kind]
 
 
 def requirements(libraries: Sequence[str]) -> list[str]:
@@ -67,8 +78,10 @@ def check_work(task: Task, field: str) -> None:
         _check_python(task.python, f"{field}.python")
     if task.spark:
         _check_spark(task.spark, f"{field}.spark")
-    if task.notebook and task.notebook.path == "":
-        raise InvalidInput(f"{field}.notebook.path", "is empty")
+    if task.notebook:
+        _checked_inputs(task.notebook, f"{field}.notebook")
+        if task.notebook.path == "":
+            raise InvalidInput(f"{field}.notebook.path", "is empty")
     has_default_image = task.python or task.notebook or (task.command and task.libraries)
     if not (task.image or main_of(task.pod_template).get("image") or has_default_image):
         raise InvalidInput(f"{field}.image", "is required, except for python and notebook work")
@@ -92,13 +105,22 @@ def _check_python(python: PythonWork, field: str) -> None:
             raise InvalidInput(f"{field}.{name}", f"{dotted[:60]!r} is not a Python name, such as load or etl.load")
     if python.package is not None and python.function:
         raise InvalidInput(f"{field}.function", "does not go with package, whose entryPoint is the function")
-    for name, given in (("inputs", python.inputs), ("inputsFrom", python.inputs_from)):
+    inputs = _checked_inputs(python, field)
+    for name, given in (("inputs", python.inputs), ("inputsJson", inputs), ("inputsFrom", python.inputs_from)):
         if given and not (python.function or python.package):
             raise InvalidInput(f"{field}.{name}", "are a function's arguments; set function, or use env")
-    for name in python.inputs.keys() & python.inputs_from.keys():
+    for name in inputs.keys() & python.inputs_from.keys():
         raise InvalidInput(f"{field}.inputsFrom.{name}", "is also in inputs")
     if python.launcher == "streamlit" and (python.function or python.module or python.package):
         raise InvalidInput(f"{field}.launcher", "streamlit runs a script or configMap, with no function")
+
+
+def _checked_inputs(work: PythonWork | NotebookWork, field: str) -> Manifest:
+    if work.inputs_json is None:
+        return work.inputs
+    if work.inputs:
+        raise InvalidInput(field, "set inputs or inputsJson, not both")
+    return parse_inputs(work.inputs_json, f"{field}.inputsJson")
 
 
 def _check_spark(spark: SparkWork, field: str) -> None:

@@ -12,6 +12,8 @@ from importlib import resources
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.task import NotebookWork, PythonWork
+from hopsjobs.core.job.function_inputs import inputs_of
+from hopsjobs.core.job.parameters import env_name
 from hopsjobs.core.job.task_work import launcher_of, requirements
 from hopsjobs.core.pods.pod_request import PodRequest
 from hopsjobs.core.pods.pod_work import Work, files_config_map
@@ -24,7 +26,10 @@ _PACKAGE = "_hops_runner"
 
 def runner_work(request: PodRequest, plan: Manifest, files: dict[str, str] | None = None) -> Work:
     """Work that the runner starts. `plan` tells the runner what to do, and `files` are mounted beside it."""
-    plan = plan | {"libraries": requirements(request.node.task.libraries or [])}
+    plan = plan | {
+        "libraries": requirements(request.node.task.libraries or []),
+        "parameters": {each.name: (each.type, env_name(each.name)) for each in request.run.job.parameters},
+    }
     config_maps = [
         files_config_map(request.run, "runner", {layout.ARCHIVE: _encoded_archive()}, binary=True),
         files_config_map(request.run, "work", {layout.PLAN: json.dumps(plan, ensure_ascii=False)} | (files or {})),
@@ -70,7 +75,7 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
         "package": python.package,
         "entryPoint": python.entry_point,
         "function": python.function,
-        "inputs": python.inputs,
+        "inputs": inputs_of(python),
         "inputsFrom": list(python.inputs_from),
     }
     work = runner_work(request, plan, None if python.script is None else {layout.SCRIPT: python.script})
@@ -84,6 +89,6 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
 
 def notebook_work(request: PodRequest, notebook: NotebookWork) -> Work:
     """The work of a `notebook` task."""
-    work = runner_work(request, {"kind": "notebook", "path": notebook.path, "inputs": notebook.inputs})
+    work = runner_work(request, {"kind": "notebook", "path": notebook.path, "inputs": inputs_of(notebook)})
     work.source_file = layout.NOTEBOOK
     return work
