@@ -28,18 +28,55 @@ DECK = {
 }
 
 
-def deal(dice):
+def deal(dice, deck=DECK):
     """Each fault once, and then whole decks, shuffled."""
-    yield from dice.sample(list(DECK), len(DECK))
+    yield from dice.sample(list(deck), len(deck))
     while True:
-        yield from dice.sample(list(DECK), sum(DECK.values()), counts=list(DECK.values()))
+        yield from dice.sample(list(deck), sum(deck.values()), counts=list(deck.values()))
 
 
-class Faults:
+class ObjectFaults:
+    """The faults that strike pods and runs, on a real cluster or a simulated one."""
+
+    def __init__(self, api, node, dice, list_runs):
+        self._api, self._node, self._dice, self._list_runs = api, node, dice, list_runs
+
+    def pod_deleted(self):
+        return self._strike_pod(lambda pod: self._api.delete("Pod", pod))
+
+    def pod_drained(self):
+        return self._strike_pod(self._node.drain)
+
+    def pod_evicted(self):
+        return self._strike_pod(lambda pod: (self._node.evict(pod) or pod)["status"].get("reason") == "Evicted")
+
+    def run_deleted(self):
+        """One of the newest runs that a Schedule or a user made, ended or not."""
+        runs = sorted(self._list_runs(), key=lambda run: run["metadata"]["creationTimestamp"])
+        made_by_user = [run for run in runs if not label(run, "job") and "backfill" not in run["spec"]]
+        scheduled = [run for run in runs if label(run, "schedule") and not label(run, "parent")]
+        victims = made_by_user[-4:] + scheduled[-4:]
+        policy = self._dice.choice(["Background", "Foreground"])
+        return victims and self._api.delete("OnDemandRun", self._dice.choice(victims), propagationPolicy=policy)
+
+    def _watched_pods(self):
+        return [pod for pod in self._api.list("Pod", tracked="true") if "deletionTimestamp" not in pod["metadata"]]
+
+    def _strike_pod(self, strike):
+        live = [pod for pod in self._watched_pods() if not has_ended(pod)]
+        with contextlib.suppress(ApiError):  # It went by itself.
+            return live and strike(self._dice.choice(live))
+        return False
+
+    def _delete_ended_pods(self):
+        return [self._api.delete("Pod", pod) for pod in self._watched_pods() if has_ended(pod)]
+
+
+class Faults(ObjectFaults):
     def __init__(self, instance, api, node, proxy, replicas, dice, runs):
         """A watch keeps `runs`, by UID: under load, a listing of them all takes longer than a request may."""
-        self._instance, self._api, self._node, self._proxy = instance, api, node, proxy
-        self._replicas, self._dice, self._runs = replicas, dice, runs
+        super().__init__(api, node, dice, lambda: runs.copy().values())
+        self._instance, self._proxy, self._replicas = instance, proxy, replicas
 
     def leader_killed(self):
         leader = self._replicas.leader()
@@ -100,24 +137,6 @@ class Faults:
             time.sleep(4)
             return self._delete_ended_pods()
 
-    def pod_deleted(self):
-        return self._strike_pod(lambda pod: self._api.delete("Pod", pod))
-
-    def pod_drained(self):
-        return self._strike_pod(self._node.drain)
-
-    def pod_evicted(self):
-        return self._strike_pod(lambda pod: (self._node.evict(pod) or pod)["status"].get("reason") == "Evicted")
-
-    def run_deleted(self):
-        """One of the newest runs that a Schedule or a user made, ended or not."""
-        runs = sorted(self._runs.copy().values(), key=lambda run: run["metadata"]["creationTimestamp"])
-        made_by_user = [run for run in runs if not label(run, "job") and "backfill" not in run["spec"]]
-        scheduled = [run for run in runs if label(run, "schedule") and not label(run, "parent")]
-        victims = made_by_user[-4:] + scheduled[-4:]
-        policy = self._dice.choice(["Background", "Foreground"])
-        return victims and self._api.delete("OnDemandRun", self._dice.choice(victims), propagationPolicy=policy)
-
     def _fail_writes(self, **how):
         count = self._dice.randint(3, 12)
         self._proxy.fail_writes(count, **how)
@@ -127,15 +146,3 @@ class Faults:
         struck = self._proxy.faults_left() < count
         self._proxy.forget_faults()
         return struck
-
-    def _watched_pods(self):
-        return [pod for pod in self._api.list("Pod", tracked="true") if "deletionTimestamp" not in pod["metadata"]]
-
-    def _strike_pod(self, strike):
-        live = [pod for pod in self._watched_pods() if not has_ended(pod)]
-        with contextlib.suppress(ApiError):  # It went by itself.
-            return live and strike(self._dice.choice(live))
-        return False
-
-    def _delete_ended_pods(self):
-        return [self._api.delete("Pod", pod) for pod in self._watched_pods() if has_ended(pod)]

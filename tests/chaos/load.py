@@ -1,15 +1,15 @@
-"""The work of a chaos round, and how its pods behave. The seed decides both; the timing is the machine's."""
+"""The work of a chaos round, and how its pods behave. The seed decides both."""
 
 import itertools
 import json
 import random
-import threading
 import time
 
 from tests.chaos.checker import TRACKING_LABEL
-from tests.support.objects import job, label, run, schedule, task, timestamp
+from tests.support.objects import ENDED, job, label, run, schedule, state, task, timestamp
 
 HOUR = 3600
+SUBMISSION_SECONDS = 0.25
 LONG_AGO = 1_700_000_000 // HOUR * HOUR
 # So short that pruning races with everything that still needs an ended run.
 HISTORY = {"keepFinished": 1, "keepFailed": 1, "minAgeSeconds": 0}
@@ -41,33 +41,41 @@ JOBS = {name: {"maxDisruptions": 1} for name in SCHEDULES} | {
 SUBMISSIONS = ["diamond", "flaky", "sliced", "capped", "capped", "capped", "source", "source", "source", "hourly"]
 
 
+def is_done(api, last_fires):
+    """Whether the Schedules have got to their last fires, and no run, trigger or pod is left to see to."""
+    through = {each["metadata"]["name"]: each["status"].get("coverage", {}) for each in api.list("Schedule")}
+    return (
+        all(through[name].get("through", "") >= fire for name, fire in last_fires.items())
+        and all(state(each) in ENDED and not each["status"].get("triggers") for each in api.runs())
+        and not any(pod["metadata"].get("finalizers") for pod in api.list("Pod"))
+    )
+
+
 class Load:
-    def __init__(self, api, node, seed, is_busy):
-        self._api, self._node, self._seed, self._is_busy = api, node, seed, is_busy
-        self._stopped = threading.Event()
-        self._thread = threading.Thread(target=node.guarded, args=[self._submit], daemon=True)
+    def __init__(self, api, node, seed, now=time.time):
+        self._api, self._node, self._seed, self._now = api, node, seed, now
+        self._submissions = self._runs()
 
     def start(self):
+        """Applies the Jobs and the Schedules."""
         self._node.auto(self._play, sigterm_exit_code=0)
         self._apply(*(job(name, history=HISTORY, **spec) for name, spec in JOBS.items()))
         self._apply(schedule("hourly", "hourly", "0 0 * ? * *", suspend=True))
         for name in JOBS:
             self._api.wait_for_condition("Job", name, "Ready")
-        behind = timestamp(time.time() - 30)
+        behind = timestamp(self._now() - 30)
         for name, (period, spec) in SCHEDULES.items():
             self._apply(schedule(name, name, f"0/{period} * * ? * *", startTime=behind, **spec))
-        self._thread.start()
 
-    def stop(self):
-        self._stopped.set()
-        if self._thread.ident:
-            self._thread.join()
+    def submit(self):
+        """Applies the next run."""
+        self._apply(next(self._submissions))
 
     def end_schedules(self):
         """Returns the last fire of each. They lie ahead, so the edit cannot race with a fire."""
         end, margin = 0, 10
-        while time.time() > end - 5:  # On a slow machine the edits can take longer than the margin.
-            end, margin = int(time.time()) + margin, 2 * margin
+        while self._now() > end - 5:  # On a slow machine the edits can take longer than the margin.
+            end, margin = int(self._now()) + margin, 2 * margin
             for name in SCHEDULES:
                 self._api.patch("Schedule", name, {"spec": {"endTime": timestamp(end)}})
         return {name: timestamp(end // period * period) for name, (period, _) in SCHEDULES.items()}
@@ -78,21 +86,17 @@ class Load:
             manifest["metadata"]["labels"] = {TRACKING_LABEL: "chaos"}
         self._api.apply(*manifests)
 
-    def _submit(self):
+    def _runs(self):
         dice = random.Random(f"{self._seed} load")
         names = (name for _ in itertools.count() for name in dice.sample(SUBMISSIONS, len(SUBMISSIONS)))
         for number, name in enumerate(names):
-            while not self._stopped.wait(0.25) and self._is_busy():
-                pass
-            if self._stopped.is_set():
-                return
             start = LONG_AGO + number * 24 * HOUR
             spec = {"startTime": timestamp(start), "endTime": timestamp(start + dice.randint(4, 12) * HOUR)}
             if name == "sliced":
                 spec["payload"] = [{"record": each} for each in range(dice.randint(1, 10))]
             if name == "hourly":
                 spec |= {"backfill": {"scheduleName": name, "reprocess": "All"}, "parallelism": 3}
-            self._apply(run(f"{name}-{number}", name, **spec))
+            yield run(f"{name}-{number}", name, **spec)
 
     def _play(self, pod):
         identity = [label(pod, key) for key in ("run", "task", "instance", "attempt")]

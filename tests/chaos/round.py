@@ -9,17 +9,17 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import urllib3
 
 from scripts import localcluster
-from tests.chaos import checker, history
+from tests.chaos import history
 from tests.chaos.faults import Faults, deal
-from tests.chaos.load import Load
-from tests.chaos.outcomes import final_state, outcome
+from tests.chaos.load import SUBMISSION_SECONDS, Load, is_done
 from tests.chaos.replicas import Replicas
 from tests.chaos.sabotage import SABOTAGE
+from tests.chaos.verdict import Verdict
 from tests.support.api import Api
 from tests.support.client import ApiError
 from tests.support.cluster import Cluster
@@ -40,20 +40,6 @@ class Plan:
     minutes: float = 45  # The load ends then, whatever the counts.
     only: tuple[str, ...] = ()
     sabotage: str | None = None
-
-
-@dataclass
-class Verdict:
-    violations: list
-    runs: Counter
-    pods: Counter
-    faults: Counter = field(default_factory=Counter)
-
-    def __str__(self):
-        counts = {"runs": self.runs, "pods": self.pods, "faults": self.faults}
-        lines = [f"{found.total()} {what}: {dict(found.most_common())}" for what, found in counts.items()]
-        lines += [f"VIOLATION, {rule}: {detail}" for rule, detail in self.violations]
-        return "\n".join([*lines, f"{len(self.violations)} violations"])
 
 
 class PatientApi(Api):
@@ -90,22 +76,24 @@ def play(plan, folder, say=print):
         node = stack.enter_context(closing(ScriptedNode(api, endpoint)))
         api.actors.append(node)
         proxy = stack.enter_context(closing(FaultProxy(cluster, folder)))
-        proxy.rewrite = SABOTAGE.get(plan.sabotage)
+        proxy.rewrite = plan.sabotage and SABOTAGE[plan.sabotage]()
         replicas = Replicas(api, proxy.kubeconfig, folder, endpoint.pod_defaults)
         stack.callback(replicas.kill)
         replicas.leader()
         api.actors += replicas.operators
 
         tally = stack.enter_context(Tally(api))
-        load = Load(api, node, plan.seed, is_busy=lambda: tally.is_listing or len(tally.active) > MOST_ACTIVE)
-        stack.callback(load.stop)
         stack.callback(api.is_over.set)
+        load = Load(api, node, plan.seed)
         load.start()
+        submitter = Submitter(load, node, is_busy=lambda: tally.is_listing or len(tally.active) > MOST_ACTIVE)
+        stack.callback(submitter.stop)
+        stack.callback(api.is_over.set)
         dice = random.Random(f"{plan.seed} faults")
         struck = _strike(
             plan, Faults(instance, api, node, proxy, replicas, dice, tally.present), dice, replicas, tally, say
         )
-        load.stop()
+        submitter.stop()
         _let_work_finish(api, replicas, load.end_schedules(), patience=10 if plan.sabotage else 180)
         replicas.kill()
 
@@ -119,8 +107,25 @@ def judge(folder):
     final = json.loads((folder / "final.json").read_text())
     with (folder / "audit.jsonl").open("rb") as lines:
         lives = history.rebuild(history.read_audit(lines), final["objects"])
-    runs = Counter(final_state(run) or "deleted or unfinished" for run in lives["OnDemandRun"])
-    return Verdict(checker.check(lives), runs, Counter(map(outcome, lives["Pod"])), Counter(final["faults"]))
+    return Verdict.of(lives, final["faults"])
+
+
+class Submitter:
+    """Submits the load's runs in the background, while the cluster is not busy."""
+
+    def __init__(self, load, node, is_busy):
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=node.guarded, args=[self._submit, load, is_busy], daemon=True)
+        self._thread.start()
+
+    def stop(self):
+        self._stopped.set()
+        self._thread.join()
+
+    def _submit(self, load, is_busy):
+        while not self._stopped.wait(SUBMISSION_SECONDS):
+            if not is_busy():
+                load.submit()
 
 
 class Tally(Watch):
@@ -170,14 +175,9 @@ def _let_work_finish(api, replicas, last_fires, patience):
     seen, since = None, time.monotonic()
     while time.monotonic() - since < patience:
         replicas.revive()
-        through = {each["metadata"]["name"]: each["status"].get("coverage", {}) for each in api.list("Schedule")}
         runs = {run["metadata"]["uid"]: (state(run), run.get("status", {}).get("triggers")) for run in api.runs()}
         if runs != seen:
             seen, since = runs, time.monotonic()
-        elif (
-            all(through[name].get("through", "") >= fire for name, fire in last_fires.items())
-            and all(run_state in ENDED and not triggers for run_state, triggers in runs.values())
-            and not any(pod["metadata"].get("finalizers") for pod in api.list("Pod"))
-        ):
+        elif is_done(api, last_fires):
             return
         time.sleep(2)

@@ -1,6 +1,6 @@
 """Safeguards that the fault proxy can switch off, to show that the checker notices. The product has no such switch."""
 
-import secrets
+import itertools
 
 
 def without_finalizers(resource, obj):
@@ -9,17 +9,20 @@ def without_finalizers(resource, obj):
     return obj
 
 
-def random_names_for(sabotaged):
+def new_names_for(sabotaged):
+    serial = itertools.count()
+
     def rewrite(resource, obj):
         if resource == sabotaged and "name" in obj["metadata"]:
-            obj["metadata"]["name"] = f"{obj['metadata']['name'][:50]}-{secrets.token_hex(4)}"
+            obj["metadata"]["name"] = f"{obj['metadata']['name'][:50]}-{next(serial)}"
         return obj
 
     return rewrite
 
 
+# Each makes a function that rewrites what the operator creates.
 SABOTAGE = {
-    "finalizers": without_finalizers,
-    "pod-names": random_names_for("pods"),
-    "run-names": random_names_for("ondemandruns"),
+    "finalizers": lambda: without_finalizers,
+    "pod-names": lambda: new_names_for("pods"),
+    "run-names": lambda: new_names_for("ondemandruns"),
 }

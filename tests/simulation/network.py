@@ -42,13 +42,13 @@ class Network:
         self.requests = []  # All that the operator has sent.
         self.latency = lambda: 0.002  # Seconds for each way.
         self.watch_delay = lambda plural: 0.005
-        self.rewrite = lambda plural, obj: obj  # Changes what the operator creates.
+        self.rewrite = lambda plural, obj: obj  # Changes what the operator creates, and its patches.
 
     def answer(self, request):
         """The status and body, or None if the answer is lost."""
         self.requests.append(request)
         fault = next((each for each in self.faults if len(each.hits) < each.times and each.matches(request)), None)
-        if request.method == "POST":
+        if request.method in ("POST", "PATCH") and "metadata" in request.body:
             request.body = self.rewrite(request.plural, request.body)
         try:
             if fault and fault.refusal:
@@ -73,6 +73,10 @@ class Session:
     def close(self):
         """Nothing more is sent or received. A request that is on its way still arrives."""
         self._is_open = False
+        self.end_watches()
+
+    def end_watches(self):
+        """No later change is sent."""
         while self._watches:
             self._watches.pop()()
 
@@ -98,6 +102,8 @@ class Session:
 
     def watch(self, resource, namespace, deliver):
         """Events come late, but in order."""
+        if not self._is_open:
+            return
         waiting = deque()
 
         def pass_on():

@@ -15,7 +15,7 @@ _ALWAYS_HELD = SimpleNamespace(held=True, check=lambda: None)
 class Operator:
     def __init__(self, settings, network):
         self.caches = Caches(settings)
-        self.leadership = None
+        self.leadership = self._watching = None
         self._settings = settings
         self._session = Session(network)
         self._api = Api(self._session, "")
@@ -24,6 +24,8 @@ class Operator:
     def kill(self):
         self._session.close()
         self.task.cancel()
+        if self._watching:
+            self._watching.cancel()
 
     async def flush(self):
         for store in self.caches:
@@ -34,11 +36,22 @@ class Operator:
             await self.leadership.finish()
         self.kill()
 
-    async def _serve(self):
+    def lose_watches(self, seconds):
+        """The watches bring nothing for so long and then expire, so that the caches are listed afresh."""
+        self._session.end_watches()
+        if self._watching:
+            self._watching.cancel()
+        self._watching = self.task.get_loop().create_task(self._watch(seconds))
+
+    async def _watch(self, delay=0):
+        await asyncio.sleep(delay)
         for store in self.caches:
             for scope in self.caches.scopes:
                 self._session.watch(store.resource, scope, partial(_feed, store))
                 await self._list(store, scope)
+
+    async def _serve(self):
+        await self._watch()
         self.leadership = Leadership(self._settings, self._api, self.caches, _ALWAYS_HELD)
         await self.leadership.serve()
 

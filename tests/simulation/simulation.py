@@ -189,9 +189,10 @@ class Simulation(Api):
         self.cluster.start_operator()
 
     def crash(self, down_for=1):
-        """Kills the operator. A new one starts after so many of the seconds that the test lets pass."""
+        """Kills the operator. A new one starts after so many of the seconds that pass, or with None at `start`."""
         self.kill()
-        self.cluster.loop.call_later(down_for, self.start)
+        if down_for is not None:
+            self.cluster.loop.call_later(down_for, self.start)
 
     def refuse(self, matches, status=403, message="refused by the test", *, reason="", times=float("inf")):
         """Refuses the operator's requests for which `matches(request)`. The Fault has `lift()` and `hits`."""
@@ -214,6 +215,10 @@ class Simulation(Api):
     def delay_watches(self, seconds, *plurals):
         """Later events of these resources, or of all, reach the operator so much later."""
         self.cluster.network.watch_delay = lambda plural: seconds if plural in plurals or not plurals else 0.005
+
+    def lose_watches(self, seconds):
+        """The operator hears of no change for so long, and then lists afresh, as after a watch's 410."""
+        self.cluster.operator.lose_watches(seconds)
 
     def send(self, method, path, body=None, *, content_type="application/json", **query):
         query = {key: str(value) for key, value in query.items() if value is not None}

@@ -1,0 +1,46 @@
+"""Short rounds of `make simulate`. Each runs in a process of its own, where hashes are fixed."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.simulation.chaos import DECK
+from tests.support.cluster import REPOSITORY
+
+
+def simulate(*arguments):
+    command = [sys.executable, "-m", "tests.simulation", *map(str, arguments)]
+    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
+    assert not result.stderr
+    return result
+
+
+@pytest.mark.parametrize(("rounds", "faults"), [(1, len(DECK)), pytest.param(10, 30, marks=pytest.mark.slow)])
+def test_every_guarantee_holds_through_simulated_faults(rounds, faults):
+    result = simulate("--rounds", rounds, "--faults", faults)
+    assert result.returncode == 0, result.stdout
+    assert sum(map(int, re.findall(r"'FINISHED': (\d+)", result.stdout))) > 100 * rounds
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "fault", "rule"),
+    [
+        ("finalizers", "ended_pods_swept", "a result was lost"),
+        ("pod-names", "responses_lost_and_watches_stalled", "an attempt had two pods"),
+        ("run-names", "responses_lost_and_watches_stalled", "a fire ran twice"),
+    ],
+)
+def test_the_checker_catches_each_sabotage(sabotage, fault, rule):
+    result = simulate("--sabotage", sabotage, "--only", fault, "--faults", 2)
+    assert (result.returncode, f"VIOLATION, {rule}" in result.stdout) == (1, True), result.stdout
+
+
+@pytest.mark.parametrize("faults", [2, pytest.param(30, marks=pytest.mark.slow)])
+def test_a_seed_replays_exactly_whatever_was_played_before(faults):
+    def digests(*arguments):
+        return re.findall(r"digest (\w+)", simulate("--faults", faults, *arguments).stdout)
+
+    first, second = digests("--seed", 1, "--rounds", 2)
+    assert digests("--seed", 2) == [second] != [first]
