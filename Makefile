@@ -3,8 +3,9 @@ BIN := .venv/bin
 ON_A_CLUSTER := scripts/cluster run test --node --
 # What the slow suites drive: Alertmanager, promtool, a browser, Spark's Java and the Lua of Argo CD's checks.
 SLOW_PACKAGES := prometheus-alertmanager prometheus chromium default-jre-headless lua5.1
+WITHOUT_A_CLUSTER := tests/unit tests/simulation tests/chaos -m "not slow and not real_cluster"
 
-.PHONY: help demo demo-down lint test test-all bench chaos crds
+.PHONY: help demo demo-down lint test-unit coverage test test-all bench chaos simulate crds
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -21,6 +22,16 @@ lint: .venv/installed ## Check style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+test-unit: .venv/installed ## Run the quick tests that need no cluster
+	$(BIN)/pytest $(WITHOUT_A_CLUSTER) $(ARGS)
+
+coverage: .venv/installed ## The same, and report the branch coverage of core/ and controller/
+	@$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest $(WITHOUT_A_CLUSTER) $(ARGS)
+	@$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report --include='*/hopsjobs/core/*'
+	$(BIN)/coverage report --include='*/hopsjobs/controller/*'
+
 test: lint ## Lint, then run all but the slow tests on a fresh cluster
 	$(ON_A_CLUSTER) $(BIN)/pytest -m "not slow" $(ARGS)
 
@@ -34,6 +45,9 @@ bench: .venv/installed ## Measure hopsjobs beside the CronJob and Job controller
 
 chaos: .venv/installed ## Inject faults under load, then check that nothing ran twice or was lost
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+simulate: .venv/installed ## Play chaos rounds on a simulated cluster; a seed replays exactly
+	$(BIN)/python -m tests.simulation $(ARGS)
 
 crds: .venv/installed ## Write crds/ from the models
 	$(BIN)/python -m hopsjobs.api.crds crds
