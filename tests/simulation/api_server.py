@@ -212,6 +212,10 @@ class ApiServer:
 
     def _update(self, request, old, wanted):
         before = old["metadata"]
+        if request.method == "PATCH" and wanted["metadata"]["uid"] != before["uid"]:
+            raise Refusal(
+                422, f'{request.kind} "{request.name}" is invalid: metadata.uid: field is immutable', "Invalid"
+            )
         _check_preconditions(request, old, wanted["metadata"])
         if request.subresource == "status":
             new = old | {"status": wanted.get("status", {})}

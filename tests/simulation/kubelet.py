@@ -30,14 +30,14 @@ class Kubelet(ScriptedNode):
         super().__init__(api, SimpleNamespace(name=NODE_NAME, logs=server.logs))
         self.fits = lambda pod: True  # A pod that does not fit when it is made is never bound to the node.
         self.stop_seconds = 0  # From SIGTERM to the exit.
-        self._loop = loop
+        self._loop, self._pods = loop, server.objects["pods"]
         self._workers = SimpleNamespace(submit=lambda *call: loop.call_later(0.01, *call))
         self.auto(Script())
         server.admission.append(self._bind)
         server.watch("pods", lambda event, pod: self._rule and self._notice(event, pod))
 
     def auto(self, rule=None, *, sigterm_exit_code=143):
-        """Sets what new pods do: a Script, or a function of the pod that returns a Script or calls a verb."""
+        """Sets what untouched pods do: a Script, or a function of the pod that returns a Script or calls a verb."""
 
         def play(pod):
             script = rule(pod) if callable(rule) else rule or Script()
@@ -46,6 +46,8 @@ class Kubelet(ScriptedNode):
                 self.after(script.seconds, self._exit_unless_stopping, pod, script.exit_code, **ending)
 
         self._rule, self._sigterm_exit_code = play, sigterm_exit_code
+        for pod in list(self._pods.values()):
+            self._notice("ADDED", pod)
 
     def manual(self):
         """From now on only the test's verbs change a pod: one that is told to stop waits for `terminate`."""

@@ -133,7 +133,7 @@ class Simulation(Api):
         self.cluster.advance(seconds, stride=stride)
 
     def run_until(self, check, what="a condition", timeout=_LONGEST_WAIT_SECONDS, stride=0):
-        """Returns the first true value of `check()`, which is called after each request and each write."""
+        """Returns the first true value of `check()`, which is called at least after each request and write."""
         __tracebackhide__ = True
         value = self._first_true(check, timeout, stride)
         assert value, f"Waited {timeout} s for {what}.\n{self.report()}"
@@ -244,9 +244,12 @@ class Simulation(Api):
                 checked_at, value = moment, check()
             return value
 
-        if not value:
-            self.cluster.advance(seconds, holds, stride)
-        return value or check()
+        # A check may also read the time, so it is called in quiet spells too: at first often, and then less.
+        began = self.cluster.loop.time()
+        while not value and (passed := self.cluster.loop.time() - began) < seconds:
+            self.cluster.advance(min(max(passed / 10, 0.25, stride), seconds - passed), holds, stride)
+            value = value or check()
+        return value
 
     def _add(self, fault):
         self.cluster.network.faults.append(fault)

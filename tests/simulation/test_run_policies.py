@@ -188,6 +188,7 @@ def test_after_a_crash_the_remaining_instances_get_the_same_inputs(sim):
     assert inputs == [{"a": {"state": "FINISHED", "output": [1]}}] * 3
 
 
+@pytest.mark.slow
 def test_the_bytes_written_for_a_chain_with_outputs_grow_linearly(sim):
     def written(count):
         here = sim.create_namespace(f"chain-{count}")

@@ -1,11 +1,13 @@
 """The simulation's own controls."""
 
 import asyncio
+import re
 
 import pytest
 
 from hopsjobs.controller.kube.writer import Writer
 from tests.simulation.kubelet import FOREVER, Script
+from tests.support.cluster import REPOSITORY
 from tests.support.objects import epoch, job, label, run, schedule, state
 
 
@@ -29,6 +31,14 @@ def test_a_rule_decides_how_each_pod_ends(sim):
         ("Failed", "hello\n"),
         ("Succeeded", "hello\n"),
     ]
+
+
+def test_the_example_in_the_docs(sim):
+    (example,) = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/development.md").read_text(), re.DOTALL)
+    defined = {}
+    exec(example, globals(), defined)
+    (test,) = defined.values()
+    test(sim)
 
 
 def test_a_refusal_lasts_until_it_is_lifted(sim):
