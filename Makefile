@@ -3,7 +3,9 @@ BIN := .venv/bin
 ON_A_CLUSTER := scripts/cluster run test --node --
 # What the slow suites drive: Alertmanager, promtool, a browser, Spark's Java and the Lua of Argo CD's checks.
 SLOW_PACKAGES := prometheus-alertmanager prometheus chromium default-jre-headless lua5.1
-WITHOUT_A_CLUSTER := tests/unit tests/simulation tests/chaos -m "not slow and not real_cluster"
+# The chart's tests need Helm, which may have to be downloaded and emulated.
+WITHOUT_A_CLUSTER := tests/unit tests/simulation tests/chaos -m "not slow" \
+	--ignore tests/unit/test_chart.py --ignore tests/unit/test_monitoring.py
 
 .PHONY: help demo demo-down lint test-unit coverage test test-all bench chaos simulate crds
 

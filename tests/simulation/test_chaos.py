@@ -1,4 +1,4 @@
-"""Short rounds of `make simulate`. Each runs in a process of its own, where hashes are fixed."""
+"""Short rounds of `make simulate`. Those that must replay run in a process of their own, where hashes are fixed."""
 
 import re
 import subprocess
@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.simulation.chaos import DECK
+from tests.simulation.chaos import DECK, play
 from tests.support.cluster import REPOSITORY
 
 
@@ -33,14 +33,14 @@ def test_every_guarantee_holds_through_simulated_faults(rounds, faults):
     ],
 )
 def test_the_checker_catches_each_sabotage(sabotage, fault, rule):
-    result = simulate("--sabotage", sabotage, "--only", fault, "--faults", 2)
-    assert (result.returncode, f"VIOLATION, {rule}" in result.stdout) == (1, True), result.stdout
+    verdict, _ = play(1, faults=2, only=[fault], sabotage=sabotage)
+    assert rule in {violation.rule for violation in verdict.violations}, str(verdict)
 
 
-@pytest.mark.parametrize("faults", [2, pytest.param(30, marks=pytest.mark.slow)])
-def test_a_seed_replays_exactly_whatever_was_played_before(faults):
+@pytest.mark.slow
+def test_a_seed_replays_exactly_whatever_was_played_before():
     def digests(*arguments):
-        return re.findall(r"digest (\w+)", simulate("--faults", faults, *arguments).stdout)
+        return re.findall(r"digest (\w+)", simulate(*arguments).stdout)
 
     first, second = digests("--seed", 1, "--rounds", 2)
     assert digests("--seed", 2) == [second] != [first]

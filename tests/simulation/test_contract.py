@@ -14,7 +14,7 @@ HOLD = "example.com/hold"
 STRATEGIC = "application/strategic-merge-patch+json"
 
 
-@pytest.fixture(params=["simulated", pytest.param("real", marks=pytest.mark.real_cluster)])
+@pytest.fixture(params=["simulated", pytest.param("real", marks=pytest.mark.slow)])
 def client(request):
     """A client in a new namespace that no operator serves."""
     if request.param == "real":
