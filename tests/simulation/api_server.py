@@ -4,6 +4,7 @@ A stored object is never changed in place, so watchers may keep what they are gi
 """
 
 import itertools
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
@@ -247,7 +248,9 @@ class ApiServer:
         metadata, grace = old["metadata"], 0
         if old["kind"] == "Pod" and old["spec"].get("nodeName") and old["status"]["phase"] in ("Pending", "Running"):
             grace = options.get("gracePeriodSeconds", old["spec"].get("terminationGracePeriodSeconds", 30))
-        if metadata.get("deletionGracePeriodSeconds", grace + 1) <= grace:
+        # A second deletion can only shorten the grace period, and must ask for that.
+        asked = options.get("gracePeriodSeconds", math.inf)
+        if "deletionTimestamp" in metadata and asked >= metadata["deletionGracePeriodSeconds"]:
             return old
         marks = {"deletionTimestamp": timestamp(self._now() + grace), "deletionGracePeriodSeconds": grace}
         if "generation" in metadata and "deletionTimestamp" not in metadata:

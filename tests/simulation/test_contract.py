@@ -202,16 +202,22 @@ def test_a_finalizer_holds_a_deleted_object_and_none_can_be_added(client):
     assert (client.get("ConfigMap", "a"), version(answer)) == (None, version(held))
 
 
-def test_a_running_pod_gets_its_grace_period_and_an_ended_one_does_not(client, bound):
-    def deleted():
-        client.delete("Pod", bound.pod)
-        metadata = client.get("Pod", bound.pod)["metadata"]
-        return metadata["deletionGracePeriodSeconds"], metadata["generation"]
+def delete_held_pod(client, pod, **options):
+    """Returns the pod's grace period and generation."""
+    client.delete("Pod", pod, **options)
+    metadata = client.get("Pod", pod)["metadata"]
+    return metadata["deletionGracePeriodSeconds"], metadata["generation"]
 
-    bound.node.start(bound.pod)
-    assert deleted() == (30, 2)
+
+def test_a_running_pod_keeps_its_grace_period_until_a_deletion_asks_for_less(client, bound):
+    assert delete_held_pod(client, bound.node.start(bound.pod)) == (30, 2)
     bound.node.succeed(bound.pod)
-    assert deleted() == (0, 2)
+    assert delete_held_pod(client, bound.pod) == (30, 2)
+    assert delete_held_pod(client, bound.pod, gracePeriodSeconds=0) == (0, 2)
+
+
+def test_an_ended_pod_gets_no_grace_period(client, bound):
+    assert delete_held_pod(client, bound.node.succeed(bound.pod)) == (0, 2)
 
 
 def test_a_pod_without_a_node_goes_at_once(client):
