@@ -76,6 +76,7 @@ def test_a_catch_up_and_a_backfill_of_its_backlog_run_no_interval_twice(api, ope
     assert sorted(intervals(made)) == [(hour, hour + 1) for hour in range(5)]
 
 
+@pytest.mark.slow
 def test_a_failover_in_mid_backfill_runs_the_same_intervals_once_each(api, start_operator, node):
     operator = start_operator()
     api.apply(job("j"), hourly(9, 9), backfill("fill", 0, 4))

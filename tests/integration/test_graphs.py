@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.objects import env, epoch, job, label, run, task
 
 
@@ -129,6 +131,7 @@ def test_the_run_timeout_stops_the_work_and_its_failure_handler_still_runs(api, 
     assert len(api.pods()) == 2
 
 
+@pytest.mark.slow
 def test_phases_are_barriers_destroy_runs_backwards_and_a_dry_run_makes_no_pod(api, operator, node):
     order = []
 
@@ -161,6 +164,7 @@ def test_phases_are_barriers_destroy_runs_backwards_and_a_dry_run_makes_no_pod(a
     ]
 
 
+@pytest.mark.slow
 def test_a_large_graph_shares_status_entries_and_can_still_be_repaired(api, operator, node):
     broken = {"t30"}
     node.auto(lambda pod: (node.fail if label(pod, "task") in broken else node.succeed)(pod))
@@ -177,6 +181,7 @@ def test_a_large_graph_shares_status_entries_and_can_still_be_repaired(api, oper
     assert [label(pod, "task") for pod in api.pods(run="again")] == ["end", "t30"]
 
 
+@pytest.mark.slow
 def test_a_timeout_and_a_backoff_keep_their_times_across_a_crash(api, start_operator, node):
     operator = start_operator()
     api.apply(job("j", timeoutSeconds=3, maxRetries=1, retryOnTimeout=True, minRetryIntervalMillis=8000), run("r", "j"))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.objects import condition, env, job, label, name_of, run, state, task
 
 RESUME = {"suspend": False}
@@ -220,6 +222,7 @@ def test_an_app_restarts_when_its_job_changes_and_keeps_its_service(api, operato
     api.wait_for_state("r", "KILLED")
 
 
+@pytest.mark.slow
 def test_a_range_parent_suspends_restarts_and_cancels_its_children(api, operator, node):
     def pods_of_day(day, count):
         return api.wait(lambda: len(pods := by_day(day)) >= count and pods, f"{count} pods of day {day}")
@@ -249,6 +252,7 @@ def test_a_range_parent_suspends_restarts_and_cancels_its_children(api, operator
     assert (len(by_day(0)), len(by_day(3))) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_restart_of_the_parent_resumes_children_that_a_failure_suspended(api, operator, node):
     node.auto(lambda pod: node.fail(pod) if container(pod)["image"] == "broken:1" else node.succeed(pod))
     api.apply(job("j", image="broken:1", suspendOnFailure=True, **DAYS), run("r", "j", **FOUR_DAYS))
@@ -258,6 +262,7 @@ def test_a_restart_of_the_parent_resumes_children_that_a_failure_suspended(api, 
     assert api.wait_for_state("r", "FINISHED")["status"]["children"]["finished"] == 4
 
 
+@pytest.mark.slow
 def test_a_drain_outlives_the_operator(api, start_operator, node):
     operator = start_operator()
     api.apply(job("j"), run("r", "j"))

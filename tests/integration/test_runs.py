@@ -135,6 +135,7 @@ def test_bad_input_names_the_field_and_the_cause_and_harms_nothing_else(api, ope
     api.wait_for_condition("Job", "tier", "Ready")
 
 
+@pytest.mark.slow
 def test_a_mistyped_image_shows_at_once_frees_its_slot_and_the_next_run_uses_the_fix(api, operator, node):
     api.apply(job("j", image="bussybox", setupTimeoutSeconds=6, maxConcurrentRuns=1), run("first", "j"))
     pod = api.wait_for_pod(run="first")

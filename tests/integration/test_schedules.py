@@ -48,6 +48,7 @@ def test_a_live_schedule_tiles_time_and_an_edit_fires_nothing_for_the_past(api, 
     assert state(api.wait_for_state(runs[-1])) == "FINISHED"
 
 
+@pytest.mark.slow
 def test_catch_up_goes_oldest_first_and_coverage_outlives_its_runs_and_the_operator(api, start_operator, node):
     operator = start_operator()
     api.apply(job("j", history=KEEP_NOTHING), hourly(0, 4, catchup=True))
@@ -147,6 +148,7 @@ def test_a_fire_whose_run_cannot_be_made_is_held_and_says_why(api, operator, nod
     assert condition(wait_for_coverage(api, 0, 1), "Ready")["status"] == "True"
 
 
+@pytest.mark.slow
 def test_a_kill_between_a_runs_creation_and_the_status_makes_only_what_is_missing(api, start_operator, node):
     operator = start_operator()
     api.apply(job("j"), hourly(0, 3, catchup=True))

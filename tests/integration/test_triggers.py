@@ -55,6 +55,7 @@ def test_no_output_leaves_the_default_payload_and_an_empty_one_is_empty(api, ope
     assert json.loads(mounted(api, api.wait_for_pod(job="next"), "HOPS_PAYLOAD_FILE")) == [{"default": 1}]
 
 
+@pytest.mark.slow
 def test_only_real_builds_that_end_after_the_trigger_was_made_count(api, operator, node):
     api.apply(job("up", parameters=[{"name": "n", "type": "integer", "default": 0}]), run("earlier", "up"))
     node.succeed(api.wait_for_pod())
