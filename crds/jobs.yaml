@@ -352,6 +352,14 @@ spec:
                 minimum: 1
                 type: integer
                 description: How many instances run at a time. The default is all.
+              pools:
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 10
+                type: array
+                description: Pools in this namespace. Each pod waits until it can take one slot in all of them.
               timeoutSeconds:
                 maximum: 2147483647
                 minimum: 0
@@ -737,6 +745,14 @@ spec:
                       minimum: 1
                       type: integer
                       description: How many instances run at a time. The default is all.
+                    pools:
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      maxItems: 10
+                      type: array
+                      description: Pools in this namespace. Each pod waits until it can take one slot in all of them.
                     timeoutSeconds:
                       maximum: 2147483647
                       minimum: 0
@@ -978,7 +994,12 @@ spec:
                 maximum: 2147483647
                 minimum: 1
                 type: integer
-                description: Further runs wait as ACCEPTED, oldest first. Unset is no cap.
+                description: Further runs wait as ACCEPTED, by priority and then oldest first. Unset is no cap.
+              priority:
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+                description: Higher goes first when runs wait for a Pool or for `maxConcurrentRuns`. The default is 0.
               runTimeoutSeconds:
                 maximum: 2147483647
                 minimum: 0

@@ -61,8 +61,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: One execution of a Job. Only parallelism, suspend, restartGeneration, cancel and saveSnapshot can
-              change.
+            description: One run of a Job. Only parallelism, priority, suspend, restartGeneration, cancel and saveSnapshot
+              can change.
             properties:
               args:
                 description: Appended to the task's `args`, byte for byte.
@@ -250,6 +250,12 @@ spec:
                 maximum: 2147483647
                 minimum: 1
                 type: integer
+              priority:
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+                description: Higher goes first when waiting for a Pool or `maxConcurrentRuns`. The default is its parent's
+                  or its Job's.
               suspend:
                 description: Stop the pods gracefully and keep the progress. False resumes.
                 type: boolean
@@ -558,10 +564,17 @@ spec:
               deadline:
                 format: date-time
                 type: string
-                description: When `runTimeoutSeconds` runs out. Time spent suspended moves it.
+                description: When `runTimeoutSeconds` runs out. Time spent suspended or waiting for Pools moves it.
               suspendedAt:
                 format: date-time
                 type: string
+              poolWaitSince:
+                format: date-time
+                type: string
+                description: Since when the run has had no pod, and has waited for a Pool.
+              poolWaitSeconds:
+                description: How long its earlier waits for Pools lasted in all.
+                type: integer
               payloadRecords:
                 type: integer
                 description: How many records the payload has, if there is one.

@@ -15,7 +15,7 @@ import yaml
 from tests.support.objects import API_VERSION, name_of
 
 API_VERSIONS = {
-    **dict.fromkeys(["Job", "Schedule", "OnDemandRun"], API_VERSION),
+    **dict.fromkeys(["Job", "Schedule", "OnDemandRun", "Pool"], API_VERSION),
     **dict.fromkeys(["Deployment", "ControllerRevision"], "apps/v1"),
     **dict.fromkeys(["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"], "rbac.authorization.k8s.io/v1"),
     "CronJob": "batch/v1",

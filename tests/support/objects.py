@@ -31,6 +31,10 @@ def schedule(name, job_name, cron, **spec):
     return {"apiVersion": API_VERSION, "kind": "Schedule", "metadata": {"name": name}, "spec": spec}
 
 
+def pool(name, slots):
+    return {"apiVersion": API_VERSION, "kind": "Pool", "metadata": {"name": name}, "spec": {"slots": slots}}
+
+
 def owned_by(stored_job):
     """The metadata of a run that the Job owns, and so prunes."""
     name, uid = stored_job["metadata"]["name"], stored_job["metadata"]["uid"]

@@ -195,6 +195,6 @@ def test_the_argo_cd_component_adds_a_check_for_each_kind_and_keeps_other_settin
 
     (built,) = objects_of(call("kubectl", "kustomize", tmp_path))
 
-    keys = [f"resource.customizations.health.hopsjobs.io_{kind}" for kind in ("Job", "Schedule", "OnDemandRun")]
+    keys = [f"resource.customizations.health.hopsjobs.io_{kind}" for kind in ("Job", "Schedule", "OnDemandRun", "Pool")]
     assert built["metadata"]["name"] == "argocd-cm"
     assert built["data"] == {"url": "mine"} | dict.fromkeys(keys, (GITOPS / "argocd/health.lua").read_text())

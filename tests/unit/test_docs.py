@@ -9,6 +9,7 @@ import yaml
 
 from hopsjobs.api.errors import parse_model
 from hopsjobs.api.job import JobSpec
+from hopsjobs.api.pool import PoolSpec
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.core.job.compiler import compile_job
@@ -20,6 +21,7 @@ CHECKS = {
     "Job": lambda spec: compile_job(parse_model(JobSpec, spec)),
     "Schedule": lambda spec: Timetable.of(parse_model(ScheduleSpec, spec)),
     "OnDemandRun": lambda spec: parse_model(RunSpec, spec),
+    "Pool": lambda spec: parse_model(PoolSpec, spec),
 }
 
 
@@ -47,7 +49,9 @@ def test_each_link_leads_to_a_file_and_a_heading(page):
             assert anchor in {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(("model", "page"), [(JobSpec, "job.md"), (RunSpec, "run.md"), (ScheduleSpec, "schedule.md")])
+@pytest.mark.parametrize(
+    ("model", "page"), [(JobSpec, "job.md"), (RunSpec, "run.md"), (ScheduleSpec, "schedule.md"), (PoolSpec, "pools.md")]
+)
 def test_the_page_of_a_kind_names_each_of_its_fields(model, page):
     text = (ROOT / "docs" / page).read_text()
     assert [field.alias for field in model.model_fields.values() if f"`{field.alias}`" not in text] == []

@@ -1,6 +1,6 @@
 {{- define "hopsjobs.viewerRules" -}}
 - apiGroups: [hopsjobs.io]
-  resources: [jobs, schedules, ondemandruns]
+  resources: [jobs, schedules, ondemandruns, pools]
   verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [pods, events]
@@ -32,7 +32,7 @@
 {{- define "hopsjobs.authorRules" -}}
 {{ include "hopsjobs.viewerRules" . }}
 - apiGroups: [hopsjobs.io]
-  resources: [jobs, schedules, ondemandruns]
+  resources: [jobs, schedules, ondemandruns, pools]
   verbs: [create, update, patch, delete, deletecollection]
 # Setting `env` or `args` on a run or a Schedule. admission.yaml checks this verb.
 - apiGroups: [hopsjobs.io]

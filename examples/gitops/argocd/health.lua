@@ -1,4 +1,4 @@
--- Argo CD's health check for Job, Schedule and OnDemandRun. It uses only Lua's base library, as Argo CD requires.
+-- Argo CD's health check for Job, Schedule, OnDemandRun and Pool. It uses only Lua's base library, as Argo CD requires.
 local status = obj.status or {}
 if status.observedGeneration ~= obj.metadata.generation then
   return { status = "Progressing", message = "Waiting for the hopsjobs operator" }

@@ -9,3 +9,4 @@ configMapGenerator:
       - resource.customizations.health.hopsjobs.io_Job=health.lua
       - resource.customizations.health.hopsjobs.io_Schedule=health.lua
       - resource.customizations.health.hopsjobs.io_OnDemandRun=health.lua
+      - resource.customizations.health.hopsjobs.io_Pool=health.lua

@@ -88,6 +88,11 @@ nameReference:
     group: hopsjobs.io
     fieldSpecs:
       - {group: hopsjobs.io, kind: OnDemandRun, path: spec/repairOf}
+  - kind: Pool
+    group: hopsjobs.io
+    fieldSpecs:
+      - {group: hopsjobs.io, kind: Job, path: spec/pools}
+      - {group: hopsjobs.io, kind: Job, path: spec/tasks/pools}
 images:
   - {group: hopsjobs.io, kind: Job, path: spec/image}
   - {group: hopsjobs.io, kind: Job, path: spec/tasks/image}

@@ -23,6 +23,7 @@ Timestamp: TypeAlias = Annotated[
     datetime, PlainSerializer(format_time, when_used="json"), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 Seconds: TypeAlias = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Priority: TypeAlias = Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]
 PositiveInt: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.job import JobSpec, JobStatus
 from hopsjobs.api.names import GROUP, VERSION
+from hopsjobs.api.pool import PoolSpec, PoolStatus
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.api.schedule import ScheduleSpec, ScheduleStatus
@@ -96,6 +97,20 @@ KINDS = (
             _column("To", ".spec.endTime"),
             _AGE,
             _column("Message", ".status.message", wide=True),
+        ],
+    ),
+    Kind(
+        "Pool",
+        "hpool",
+        "Limits how many pods use a shared system at a time, over all Jobs in the namespace.",
+        PoolSpec,
+        PoolStatus,
+        [
+            _column("Slots", ".spec.slots", "integer"),
+            _column("In use", ".status.inUse", "integer"),
+            _column("Waiting", ".status.waiting", "integer"),
+            _AGE,
+            _column("Next", ".status.queue[0].run", wide=True),
         ],
     ),
 )

@@ -8,6 +8,7 @@ from hopsjobs.api.base import (
     Model,
     ObjectName,
     PositiveInt,
+    Priority,
     Scalar,
     Schemaless,
     Seconds,
@@ -127,7 +128,9 @@ class JobSpec(TaskFields):
     triggers: list[Trigger] = Field(default_factory=list, max_length=100)
     """Start a run whenever a run of another Job ends, with its interval, and its output as payload."""
     max_concurrent_runs: PositiveInt | None = None
-    """Further runs wait as ACCEPTED, oldest first. Unset is no cap."""
+    """Further runs wait as ACCEPTED, by priority and then oldest first. Unset is no cap."""
+    priority: Priority | None = None
+    """Higher goes first when runs wait for a Pool or for `maxConcurrentRuns`. The default is 0."""
     run_timeout_seconds: Seconds | None = None
     """The longest that a run may take from its start, waiting for capacity included. Failure handlers still run."""
     history: History = History()

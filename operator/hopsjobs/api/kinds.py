@@ -32,6 +32,7 @@ class Resource:
 JOBS = Resource(names.API_VERSION, "Job", "jobs", listed_by="kubectl hops job list")
 SCHEDULES = Resource(names.API_VERSION, "Schedule", "schedules", listed_by="kubectl get hsched")
 RUNS = Resource(names.API_VERSION, "OnDemandRun", "ondemandruns", listed_by="kubectl hops runs")
+POOLS = Resource(names.API_VERSION, "Pool", "pools", listed_by="kubectl get hpool")
 PODS = Resource("v1", "Pod", "pods", f"{names.TRACKED_LABEL}=true")
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
 SERVICES = Resource("v1", "Service", "services")

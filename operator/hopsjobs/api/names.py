@@ -34,6 +34,8 @@ NODE_ANNOTATION = f"{GROUP}/node"
 REVISION_ANNOTATION = f"{GROUP}/revision"
 # On pods: `<reason> <time>`, the evidence that the operator told it to stop.
 STOPPED_ANNOTATION = f"{GROUP}/stopped"
+# On pods: the Pools in which it holds a slot, joined by commas.
+POOLS_ANNOTATION = f"{GROUP}/pools"
 # On runs that a program made.
 ORIGIN_ANNOTATION = f"{GROUP}/origin"
 JOB_UID_ANNOTATION = f"{GROUP}/job-uid"

@@ -12,6 +12,7 @@ class Reason(StrEnum):
     # A run that waits.
     WAITING_FOR_JOB = "WaitingForJob"
     WAITING_FOR_SLOT = "WaitingForSlot"
+    WAITING_FOR_POOL = "WaitingForPool"
     WAITING_FOR_INPUT = "WaitingForInput"
     WAITING_FOR_QUOTA = "WaitingForQuota"
     WAITING_FOR_CAPACITY = "WaitingForCapacity"

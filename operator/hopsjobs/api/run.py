@@ -12,6 +12,7 @@ from hopsjobs.api.base import (
     Model,
     ObjectName,
     PositiveInt,
+    Priority,
     Scalar,
     Schemaless,
     Seconds,
@@ -21,7 +22,7 @@ from hopsjobs.api.base import (
 from hopsjobs.api.limits import MAX_PAYLOAD_BYTES
 from hopsjobs.api.task import KeyRef, Phase
 
-MUTABLE_FIELDS = frozenset({"parallelism", "suspend", "restart_generation", "cancel", "save_snapshot"})
+MUTABLE_FIELDS = frozenset({"parallelism", "priority", "suspend", "restart_generation", "cancel", "save_snapshot"})
 PAYLOAD_FIELDS = frozenset({"payload", "payload_json", "payload_from"})
 
 Pattern = Annotated[str, Field(max_length=1000)]
@@ -135,7 +136,7 @@ def _add_rules(schema: Manifest) -> None:
 
 
 class RunSpec(RunInputs):
-    """One execution of a Job. Only parallelism, suspend, restartGeneration, cancel and saveSnapshot can change."""
+    """One run of a Job. Only parallelism, priority, suspend, restartGeneration, cancel and saveSnapshot can change."""
 
     model_config = ConfigDict(json_schema_extra=_add_rules)
 
@@ -161,6 +162,8 @@ class RunSpec(RunInputs):
     """Do not start after this time."""
     parallelism: PositiveInt = 1
     """How many children of a range or backfill run at a time. The default is 1."""
+    priority: Priority | None = None
+    """Higher goes first when waiting for a Pool or `maxConcurrentRuns`. The default is its parent's or its Job's."""
     suspend: bool = False
     """Stop the pods gracefully and keep the progress. False resumes."""
     restart_generation: Seconds = 0

@@ -125,8 +125,12 @@ class RunStatus(ObjectStatus):
     """The last `restartGeneration` that was carried out, its parent's restarts included."""
     restarts: int = 0
     deadline: Timestamp | None = None
-    """When `runTimeoutSeconds` runs out. Time spent suspended moves it."""
+    """When `runTimeoutSeconds` runs out. Time spent suspended or waiting for Pools moves it."""
     suspended_at: Timestamp | None = None
+    pool_wait_since: Timestamp | None = None
+    """Since when the run has had no pod, and has waited for a Pool."""
+    pool_wait_seconds: int = 0
+    """How long its earlier waits for Pools lasted in all."""
     payload_records: int | None = None
     """How many records the payload has, if there is one."""
     inputs: str | None = None

@@ -1,4 +1,4 @@
-"""What the status of all three kinds shares: conditions as Flux reads them, and unsent alerts."""
+"""What the status of all kinds shares: conditions as Flux reads them, and unsent alerts."""
 
 from collections.abc import Iterable
 from datetime import datetime

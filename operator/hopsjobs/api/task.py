@@ -221,6 +221,8 @@ class TaskFields(ComputeFields):
     """How many pods to run, each with its own `HOPS_INSTANCE_INDEX`. The default is 1."""
     parallelism: PositiveInt | None = None
     """How many instances run at a time. The default is all."""
+    pools: list[ObjectName] | None = Field(default=None, max_length=10)
+    """Pools in this namespace. Each pod waits until it can take one slot in all of them."""
     timeout_seconds: Seconds | None = None
     """The longest that one attempt may run, from its container's start. 0 or unset is no limit."""
     setup_timeout_seconds: PositiveInt | None = None

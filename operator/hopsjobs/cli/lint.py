@@ -10,6 +10,7 @@ from hopsjobs.api import names
 from hopsjobs.api.crds import KINDS
 from hopsjobs.api.errors import InvalidInput, check_nesting, parse_model
 from hopsjobs.api.job import JobSpec
+from hopsjobs.api.pool import PoolSpec
 from hopsjobs.api.run import RunInputs, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.settings import Settings
@@ -84,6 +85,8 @@ class Linter:
         self._jobs: dict[Key, CompiledJob] = {}
         self._schedules: dict[Key, ScheduleSpec] = {}
         specs = [(document, spec) for document in documents if (spec := self._read(document)) is not None]
+        # The schema says all that there is to check of a Pool.
+        specs = [(document, spec) for document, spec in specs if not isinstance(spec, PoolSpec)]
         for check in (self._check_alone, self._check_references):
             for document, spec in specs:
                 try:
@@ -152,6 +155,8 @@ class Linter:
         if isinstance(spec, JobSpec):
             for position, trigger in enumerate(spec.triggers):
                 self._job(document, trigger.job_name, f"spec.triggers[{position}].jobName")
+            for field, pool in _pools(spec):
+                self._reference(document, "Pool", pool, field)
             for field, work in _child_jobs(spec):
                 if job := self._job(document, work.job_name, f"{field}.jobName"):
                     resolve_parameters(job.spec.parameters, work.parameters, f"{field}.parameters")
@@ -211,3 +216,8 @@ def _envelope_errors(document: Document) -> Iterator[InvalidInput]:
 def _child_jobs(spec: JobSpec) -> Iterator[tuple[str, RunJobWork]]:
     levels = [("spec", spec.run_job), *((f"spec.tasks[{n}]", task.run_job) for n, task in enumerate(spec.tasks or ()))]
     return ((f"{field}.runJob", work) for field, work in levels if work)
+
+
+def _pools(spec: JobSpec) -> Iterator[tuple[str, str]]:
+    levels = [("spec", spec.pools), *((f"spec.tasks[{n}]", task.pools) for n, task in enumerate(spec.tasks or ()))]
+    return ((f"{field}.pools[{n}]", pool) for field, pools in levels for n, pool in enumerate(pools or ()))

@@ -7,11 +7,11 @@ from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import State
 from hopsjobs.controller.context import Context
-from hopsjobs.controller.notify.metrics import Gauges
+from hopsjobs.controller.notify.metrics import Gauges, PoolGauges
 
 
 def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
-    """Counts the active runs, stalled objects, gaps and waiting fires in each namespace."""
+    """Counts the active runs, stalled objects, gaps, waiting fires and Pool slots in each namespace."""
     gauges = Gauges(leader, ctx.queue.depth, writes_waiting)
     if ctx.alert_sender and (waiting := ctx.alert_sender.waiting()):
         gauges.notices_waiting = len(waiting)
@@ -29,6 +29,10 @@ def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
         gauges.stalled[namespace, SCHEDULES.kind] += _is_unready(status)
         gauges.backlog[namespace] += status.get("backlog", 0)
         gauges.gaps.update((namespace, gap["reason"]) for gap in status.get("coverage", {}).get("gaps", ()))
+    for pool in ctx.caches.pools:
+        slots = ctx.relations.admission.pools(pool.namespace)
+        counts = PoolGauges(pool.slots, len(slots.holders(pool.name)), slots.count_waiting(pool.name))
+        gauges.pools[pool.namespace, pool.name] = counts
     return gauges
 
 

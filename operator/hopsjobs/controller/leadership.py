@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
+from hopsjobs.api.kinds import JOBS, PODS, POOLS, RUNS, SCHEDULES
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.compiled_jobs import CompiledJobs
 from hopsjobs.controller.context import Context
@@ -17,6 +17,8 @@ from hopsjobs.controller.kube.work_queue import Key, Next, WorkQueue
 from hopsjobs.controller.kube.write_limiter import WriteLimiter
 from hopsjobs.controller.kube.writer import Writer
 from hopsjobs.controller.notify.alertmanager import AlertSender
+from hopsjobs.controller.pool_queues import POOL_SLOTS
+from hopsjobs.controller.pool_reconciler import hand_out_slots, reconcile_pool
 from hopsjobs.controller.precompute import precompute
 from hopsjobs.controller.relations import SLOTS, Relations
 from hopsjobs.controller.run.cleanup import release_foreign_pod
@@ -30,7 +32,9 @@ _RECONCILERS: dict[str, Callable[[Context, Key, bool], Awaitable[Next]]] = {
     SCHEDULES.kind: reconcile_schedule,
     RUNS.kind: reconcile_run,
     PODS.kind: release_foreign_pod,
+    POOLS.kind: reconcile_pool,
     SLOTS: admit_waiting_runs,
+    POOL_SLOTS: hand_out_slots,
 }
 _LAST_WRITES_SECONDS = 5
 

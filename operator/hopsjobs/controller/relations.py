@@ -5,15 +5,18 @@ Each change costs the same however much is cached.
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Generic, TypeVar
 
 from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
 from hopsjobs.controller.kube.caches import Caches
 from hopsjobs.controller.kube.work_queue import Key, WorkQueue
+from hopsjobs.controller.pool_queues import PoolQueues
 from hopsjobs.controller.run.tracker import Tracker
 from hopsjobs.core.job.admission import Admission
 from hopsjobs.core.job.cycles import reachable
+from hopsjobs.core.job.priority import own_priority, rank_of
 from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, next_due
 from hopsjobs.core.run.attempts import ChildAttempt, child_attempt
 from hopsjobs.core.run.pod_outcomes import PodRecord
@@ -63,7 +66,7 @@ class Relations:
         self.active_runs: Index[RunRecord] = Index()
         """By Job, then UID; so is the next."""
         self.ended_runs: Index[RunRecord] = Index()
-        self.admission = Admission()
+        self.admission = Admission(partial(rank_of, find_run=caches.runs.get, find_job=caches.job))
         self.unrecorded_runs: Index[RunRecord] = Index()
         """By Schedule, then UID: the runs whose end its status has not taken in. Deleted ones stay until then."""
         self.schedules: Index[ScheduleRecord] = Index()
@@ -71,6 +74,7 @@ class Relations:
         self.downstream: Index[JobRecord] = Index()
         self.trackers: Index[Tracker] = Index()
         """By the run's name, then its UID."""
+        self.pool_queues = PoolQueues(self.admission, queue, self.trackers.get)
         self.pending_cleanup: set[str] = set()
         """The UIDs of runs that are active or have an outbox."""
 
@@ -79,11 +83,16 @@ class Relations:
         caches = self._caches
         caches.jobs.on_change = self._job_changed
         caches.schedules.on_change = self._schedule_changed
+        caches.pools.on_change = self.pool_queues.pool_changed
         caches.runs.on_change = self._run_changed
         caches.pods.on_change = self._pod_changed
         for store in caches:
             for record in store:
                 store.on_change(None, record)
+        # Otherwise a free slot would go to the run that happens to be planned first.
+        for run in self.active_runs:
+            if slots := self.admission.pools_if_used(run.namespace):
+                slots.unplanned_runs.add(run.uid)
         # A first look at thousands of Jobs and Schedules takes seconds, for which no run or due fire should wait.
         soonest_first = sorted(caches.schedules, key=next_due)
         pairs = ((Key(JOBS.kind, s.namespace, s.job), Key(SCHEDULES.kind, s.namespace, s.name)) for s in soonest_first)
@@ -99,7 +108,7 @@ class Relations:
         """The run's tracker, which is created on first use."""
         tracker = self.trackers.get(namespace, run, uid)
         if tracker is None:
-            tracker = Tracker(uid)
+            tracker = Tracker(uid, partial(self.pool_queues.pod_changed, namespace, run, uid))
             self.trackers.set(namespace, run, uid, tracker)
         return tracker
 
@@ -146,6 +155,8 @@ class Relations:
                 self._queue.add(Key(SCHEDULES.kind, namespace, schedule.name))
         for run in self.active_runs.of(namespace, job.name):
             self._queue.add(Key(RUNS.kind, namespace, run.name))
+            if (old and old.priority) != (new and new.priority):
+                self._wake_descendants(run)
 
     def _schedule_changed(self, old: ScheduleRecord | None, new: ScheduleRecord | None) -> None:
         schedule = new or old
@@ -170,6 +181,10 @@ class Relations:
         self.active_runs.set(namespace, run.job, run.uid, run if active else None)
         self.ended_runs.set(namespace, run.job, run.uid, run if run.ended and not run.deleted else None)
         self.admission.observe(run)
+        if not active:
+            self.pool_queues.withdraw(namespace, run.uid)
+        elif old and own_priority(old) != own_priority(run):
+            self._wake_descendants(run)
         if run.body is not None and not run.deleted:
             self.pending_cleanup.add(run.uid)
         else:
@@ -196,6 +211,16 @@ class Relations:
             for child in tracker.all():
                 if isinstance(child, ChildAttempt):
                     self._queue.add(Key(RUNS.kind, namespace, child.name))
+
+    def _wake_descendants(self, run: RunRecord) -> None:
+        """Their places in the queues of Pools follow the run's priority."""
+
+        def children(name: str) -> list[str]:
+            attempts = (attempt for tracker in self.trackers.of(run.namespace, name) for attempt in tracker.all())
+            return [attempt.name for attempt in attempts if isinstance(attempt, ChildAttempt)]
+
+        for name in reachable([run.name], children):
+            self._queue.add(Key(RUNS.kind, run.namespace, name))
 
     def _pod_changed(self, old: PodRecord | None, new: PodRecord | None) -> None:
         pod = new or old

@@ -58,6 +58,7 @@ class JobRecord(ObjectRecord):
     triggered_by: tuple[str, ...]
     calls: tuple[str, ...]
     """The Jobs that its `runJob` tasks name."""
+    priority: int | None
 
 
 @dataclass(slots=True)
@@ -129,7 +130,8 @@ class RunRecord(ObjectRecord):
         return self.provenance.place
 
 
-def _identity(body: Manifest) -> tuple[str, str, str, int, int, datetime, bool]:
+def identity_of(body: Manifest) -> tuple[str, str, str, int, int, datetime, bool]:
+    """The fields of `ObjectRecord`, in order."""
     metadata = body["metadata"]
     return (
         intern(metadata["namespace"]),
@@ -152,20 +154,21 @@ def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
     spec, metadata = body["spec"], body["metadata"]
     spec_json = _compact(canonical_spec(spec))
     return JobRecord(
-        *_identity(body),
+        *identity_of(body),
         metadata_json=_compact(orjson.dumps(metadata)),
         spec_json=spec_json,
         status_json=_compact(orjson.dumps(body.get("status", {}))),
         revision=intern(names.revision_name(metadata["name"], metadata["uid"], spec_json)),
         triggered_by=tuple({trigger["jobName"]: None for trigger in spec.get("triggers", ())}),
         calls=tuple({task["runJob"]["jobName"]: None for task in (spec, *spec.get("tasks", ())) if "runJob" in task}),
+        priority=spec.get("priority"),
     )
 
 
 def schedule_record(body: Manifest, _: ScheduleRecord | None = None) -> ScheduleRecord:
     """Reduces a Schedule to what the cache keeps."""
     return ScheduleRecord(
-        *_identity(body),
+        *identity_of(body),
         metadata_json=_compact(orjson.dumps(body["metadata"])),
         spec_json=_compact(canonical_spec(body["spec"])),
         status_json=_compact(orjson.dumps(body.get("status", {}))),
@@ -187,7 +190,7 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
     fire = provenance.fire or _time(status.get("fireTime"))
     inputs = {} if fire is None else FrozenInputs.parse(status.get("inputs")).repaired_spec or spec
     return RunRecord(
-        *_identity(body),
+        *identity_of(body),
         job=intern(spec["jobName"]),
         owner_uid=_shared(owner),
         provenance=provenance,

@@ -1,12 +1,13 @@
-"""The caches of Jobs, Schedules, runs and pods."""
+"""The caches of Jobs, Schedules, Pools, runs and pods."""
 
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
+from hopsjobs.api.kinds import JOBS, PODS, POOLS, RUNS, SCHEDULES
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.kube.store import Store
+from hopsjobs.core.job.pool_status import PoolRecord, pool_record
 from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, job_record, run_record, schedule_record
 from hopsjobs.core.run.pod_outcomes import PodRecord, pod_record
 
@@ -17,12 +18,13 @@ class Caches:
     def __init__(self, settings: Settings) -> None:
         self.jobs: Store[JobRecord] = Store(JOBS, job_record, settings.serves)
         self.schedules: Store[ScheduleRecord] = Store(SCHEDULES, schedule_record, settings.serves)
+        self.pools: Store[PoolRecord] = Store(POOLS, pool_record, settings.serves)
         self.runs: Store[RunRecord] = Store(RUNS, run_record, settings.serves)
         self.pods: Store[PodRecord] = Store(PODS, pod_record, settings.serves)
         self.scopes: list[str | None] = [*settings.watched_namespaces] or [None]
 
     def __iter__(self) -> Iterator[Store[Any]]:
-        return iter((self.jobs, self.schedules, self.runs, self.pods))
+        return iter((self.jobs, self.schedules, self.pools, self.runs, self.pods))
 
     def not_listed_since(self, moment: float) -> list[tuple[Store[Any], str | None]]:
         """The watches with no complete listing that began after this monotonic time."""

@@ -1,13 +1,14 @@
 """Prometheus metrics.
 
-No label holds the name of a Job, a run or a pod, and only so many namespaces are told apart, so the number of series
-has a fixed bound. A namespace's series exist at zero before their first event, which `increase()` would otherwise miss.
+No label holds the name of a Job, a run or a pod, and only so many namespaces and Pools are told apart, so the number
+of series has a fixed bound. A namespace's series exist at zero before their first event, which `increase()` would
+otherwise miss.
 """
 
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -17,6 +18,7 @@ from hopsjobs.api.run_status import ACTIVE_STATES, ENDED_STATES, RunStatus
 from hopsjobs.api.schedule import GapReason
 
 MAX_NAMESPACES = 200
+MAX_POOLS = 200
 OTHER_NAMESPACES = "(other)"
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -46,6 +48,14 @@ for _state in sorted(ENDED_STATES):
 _named_namespaces: set[str] = set()
 
 
+class PoolGauges(NamedTuple):
+    """The counts of one Pool."""
+
+    slots: int
+    slots_in_use: int
+    tasks_waiting: int
+
+
 @dataclass
 class Gauges:
     """The values of the gauges at one scrape. A standby counts nothing, so that a sum over replicas is right."""
@@ -61,6 +71,8 @@ class Gauges:
     stalled: Tally[tuple[str, str]] = field(default_factory=Tally)
     gaps: Tally[tuple[str, str]] = field(default_factory=Tally)
     backlog: Tally[str] = field(default_factory=Tally)
+    pools: dict[tuple[str, str], PoolGauges] = field(default_factory=dict)
+    """By namespace and name."""
 
 
 class Exporter(Collector):
@@ -98,6 +110,7 @@ class Exporter(Collector):
         for namespace in now.namespaces:
             backlog.labels(_label(namespace)).inc(now.backlog[namespace])
         yield from backlog.collect()
+        yield from _pool_metrics(now.pools)
 
         for namespace in namespaces:
             _FIRES_SKIPPED.labels(namespace)
@@ -131,6 +144,18 @@ def fires_skipped(namespace: str, count: int) -> None:
 def api_error(method: str, status: int) -> None:
     """Counts a failed request to the API server."""
     _API_ERRORS.labels(method, status).inc()
+
+
+def _pool_metrics(pools: dict[tuple[str, str], PoolGauges]) -> Iterator[Metric]:
+    for name, meaning in (
+        ("slots", "The slots that a Pool has."),
+        ("slots_in_use", "The slots that pods hold."),
+        ("tasks_waiting", "The tasks that wait for a slot."),
+    ):
+        gauge = Gauge(f"hopsjobs_pool_{name}", meaning, ["namespace", "pool"], registry=None)
+        for position, (labels, counts) in enumerate(sorted(pools.items())):
+            gauge.labels(*(labels if position < MAX_POOLS else [OTHER_NAMESPACES] * 2)).inc(getattr(counts, name))
+        yield from gauge.collect()
 
 
 def _label(namespace: str) -> str:

@@ -1,6 +1,7 @@
 """What is left to do for a run that has ended or is gone, and for pods that belong to no run."""
 
 import logging
+from datetime import datetime
 from functools import partial
 
 from hopsjobs.api.base import Manifest
@@ -20,6 +21,7 @@ from hopsjobs.controller.run.workspaces import delete_workspace, save_snapshot
 from hopsjobs.core.records import drops_workspace, lacks_seen_mark, seen_mark, wants_snapshot
 from hopsjobs.core.run.attempts import Attempt
 from hopsjobs.core.run.planner import plan_leftovers
+from hopsjobs.core.run.pools import plan_for_deleted_run
 from hopsjobs.core.run.refusals import Action, Verb, refusal_to_report, set_refusal_condition
 
 log = logging.getLogger(__name__)
@@ -34,8 +36,9 @@ async def release_foreign_pod(ctx: Context, key: Key, flush: bool) -> Next:
     return Next()
 
 
-async def release_deleted_run(ctx: Context, key: Key, tracker: Tracker) -> None:
-    """Removes our finalizer from the pods of a deleted run, which the garbage collector deletes."""
+async def release_deleted_run(ctx: Context, key: Key, tracker: Tracker) -> datetime | None:
+    """Removes our finalizer from a deleted run's pods, which the garbage collector deletes. Says when to come back."""
+    plan = plan_for_deleted_run(tracker.all(), ctx.now())
     errors: list[ApiError] = []
 
     async def release(attempt: Attempt) -> None:
@@ -46,13 +49,14 @@ async def release_deleted_run(ctx: Context, key: Key, tracker: Tracker) -> None:
         except ApiError as error:
             errors.append(error)
 
-    await each(tracker.all(), release)
+    await each(plan.releases, release)
     if ctx.alert_sender:
         ctx.alert_sender.forget(tracker.uid)
     if not tracker.attempts:
         ctx.relations.trackers.set(key.namespace, key.name, tracker.uid, None)
     if errors:
         raise errors[0]
+    return plan.wake
 
 
 async def clean_up_ended_run(scope: Scope) -> Next:

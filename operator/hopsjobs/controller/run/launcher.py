@@ -17,6 +17,7 @@ from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.writer import each
 from hopsjobs.controller.run.provision import source_name
 from hopsjobs.controller.run.scope import MissingInput, Scope, parse_text
+from hopsjobs.controller.run.slots import create_in_slots
 from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.core.job.task_work import source_of
 from hopsjobs.core.payload import join_records, slice_of, split_records
@@ -77,7 +78,7 @@ class Launcher:
 
         async def launch_one(launch: Launch) -> None:
             try:
-                await (self._create_pod(launch) if launch.node.makes_pods else self._create_child(launch))
+                await self._create(launch)
                 if launch.node.id not in refused_nodes:
                     self.scope.tracker.refusals.pop(Action(Verb.LAUNCH, launch.node.id), None)
             except (ApiError, InvalidInput) as error:
@@ -107,6 +108,13 @@ class Launcher:
             for child in children:
                 if child.uid and not self._is_ours(child):
                     tracker.drop(child)
+
+    async def _create(self, launch: Launch) -> None:
+        if launch.node.pools:
+            name = attempt_name(self.scope.run, self.definition, launch.node, launch.instance, launch.number)
+            await create_in_slots(self.scope, launch.node, name, partial(self._create_pod, launch))
+        else:
+            await (self._create_pod(launch) if launch.node.makes_pods else self._create_child(launch))
 
     def _is_ours(self, child: ChildAttempt) -> bool:
         checked = self.scope.tracker.checked_children

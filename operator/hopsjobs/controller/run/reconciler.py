@@ -5,6 +5,7 @@ progress waits for a flush, so that several changes share one write.
 """
 
 import logging
+from dataclasses import replace
 from functools import partial
 
 from hopsjobs.api.base import Manifest
@@ -23,17 +24,18 @@ from hopsjobs.controller.run.launcher import Launcher
 from hopsjobs.controller.run.outbox import downstream_triggers, undelivered
 from hopsjobs.controller.run.provision import delete_obsolete, provision_restart
 from hopsjobs.controller.run.scope import Scope
+from hopsjobs.controller.run.slots import plan_with_slots
 from hopsjobs.controller.run.start import start
 from hopsjobs.controller.run.steps import look_up_missing, release_attempts, take_steps
 from hopsjobs.controller.run.tracker import LoadedDefinition, PlanKey
 from hopsjobs.controller.run.workspaces import save_snapshot
-from hopsjobs.core.records import JobRecord, wants_snapshot
+from hopsjobs.core.records import JobRecord, RunRecord, wants_snapshot
 from hopsjobs.core.run.child_runs import attempt_name
 from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.instances import Note
 from hopsjobs.core.run.plan import Intent, PlanInput, RunPlan, intent_of
-from hopsjobs.core.run.planner import plan_run, plan_to_abort
+from hopsjobs.core.run.planner import plan_to_abort
 from hopsjobs.core.run.refusals import Action, Verb, is_too_large, refusal_to_report, should_set_aside
 from hopsjobs.core.run.restart import Restart, restart_for
 from hopsjobs.core.run.startup import refused
@@ -50,16 +52,27 @@ _ATTEMPTS_WORTH_A_PAUSE = 200
 async def reconcile_run(ctx: Context, key: Key, flush: bool) -> Next:
     """One pass over a run, in whatever state it is."""
     run = ctx.caches.runs.get(key.namespace, key.name)
+    wakes = []
     for tracker in list(ctx.relations.trackers.of(key.namespace, key.name)):
         if run is None or run.deleted or run.uid != tracker.uid:
-            await release_deleted_run(ctx, key, tracker)
+            wakes.append(await release_deleted_run(ctx, key, tracker))
             run = ctx.caches.runs.get(key.namespace, key.name)
-    if run is None or run.deleted:
-        return Next()
-    scope = Scope(ctx, run, ctx.relations.tracker(key.namespace, key.name, run.uid))
+    following = Next() if run is None or run.deleted else await _reconcile_existing(ctx, run, flush)
+    return replace(following, wake=min(filter(None, (following.wake, *wakes)), default=None))
+
+
+async def _reconcile_existing(ctx: Context, run: RunRecord, flush: bool) -> Next:
+    scope = Scope(ctx, run, ctx.relations.tracker(run.namespace, run.name, run.uid))
     if run.ended or run.body is None:
         return await clean_up_ended_run(scope)
-    return await _RunPass(scope, run.body, flush).run()
+    run_pass = None
+    try:
+        run_pass = _RunPass(scope, run.body, flush)
+        return await run_pass.run()
+    finally:
+        # A run that cannot be planned would not use the slots that it is granted, and would keep them from others.
+        if not (run_pass and run_pass.is_planned):
+            ctx.relations.pool_queues.withdraw(run.namespace, run.uid)
 
 
 class _RunPass:
@@ -71,6 +84,7 @@ class _RunPass:
         self.stored = RunStatus(**body.get("status", {}))
         self.notices = undelivered(scope, self.stored.notices)
         self.job_spec = self.ctx.compiled_jobs.spec(job) if (job := self._job(None)) else None
+        self.is_planned = False
         self.spec_error: InvalidInput | None = None
         try:
             # A run that has started goes on with fields that this release does not know, as after a rollback.
@@ -102,13 +116,16 @@ class _RunPass:
         # 3. Plan, for the nodes that changed or else for all.
         restart = await self._wanted_restart(status, definition)
         intent = self._intent(job_gone=self._job(status) is None, restart=restart.target is not None)
-        key = PlanKey(self.record.generation, self.record.parent_restarts, intent, restart.error, len(self.notices))
+        record, rank = self.record, self.ctx.relations.admission.rank(self.record)
+        key = PlanKey(record.generation, record.parent_restarts, intent, restart.error, len(self.notices), rank)
         changes = self.tracker.changes
         changed_nodes = changes.take(key, self.ctx.now())
         if changed_nodes == set():
             changes.settle(key, changes.wake, changed_nodes)
+            self.is_planned = True
             return Next(changes.wake)
-        plan = plan_run(self._plan_input(status, definition, intent, restart, changed_nodes))
+        plan = plan_with_slots(self.scope, self._plan_input(status, definition, intent, restart, changed_nodes), rank)
+        self.is_planned = True
         plan.wake_at(None if changed_nodes is None else changes.wake)
         pause = self._pause_after(changed_nodes)
 

@@ -1,11 +1,13 @@
 """What the leader holds in memory about one run. All of it can be rebuilt from the API server."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from hopsjobs.api.run_status import RunStatus
+from hopsjobs.core.job.priority import Rank
 from hopsjobs.core.run.attempts import Attempt, PodAttempt
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.instances import Note
@@ -25,6 +27,7 @@ class PlanKey(NamedTuple):
     intent: Intent
     restart_error: str
     undelivered_notices: int
+    rank: Rank
 
 
 class LoadedDefinition(NamedTuple):
@@ -60,6 +63,8 @@ class Tracker:
     """One run's attempts, refusals and caches."""
 
     uid: str
+    on_pooled_pod: Callable[[PodAttempt, bool], None]
+    """Is told of each change to a pod that uses Pools, and whether the pod is still live."""
     attempts: dict[str, dict[str, Attempt]] = field(default_factory=dict)
     """By node, then name: the pods and children whose results the stored status may lack."""
     changes: ChangeSet = field(default_factory=ChangeSet)
@@ -105,6 +110,8 @@ class Tracker:
             attempt = as_stopped(attempt, stop.reason, stop.cause)
         self.attempts.setdefault(attempt.node_id, {})[attempt.name] = attempt
         self.changes.nodes.add(attempt.node_id)
+        if isinstance(attempt, PodAttempt) and attempt.pools:
+            self.on_pooled_pod(attempt, not attempt.over)
 
     def drop(self, attempt: Attempt) -> None:
         """Forgets an attempt."""
@@ -114,6 +121,8 @@ class Tracker:
             self.attempts.pop(attempt.node_id, None)
         self.checked_children.discard(attempt.uid)
         self.stopped_by_deletion.pop(attempt.name, None)
+        if isinstance(attempt, PodAttempt) and attempt.pools:
+            self.on_pooled_pod(attempt, False)
 
     def next_retry(self, pass_began: datetime) -> datetime | None:
         """Ends a pass: when a refused action is next due. One that was due and not tried is no longer wanted."""

@@ -1,10 +1,11 @@
-"""Decides which runs hold a Job's `maxConcurrentRuns` slots. Nothing else gives or takes a slot."""
+"""Decides who holds the slots of `maxConcurrentRuns` and of Pools. Nothing else gives or takes a slot."""
 
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from hopsjobs.api.run import Origin
+from hopsjobs.core.job.pool_slots import PoolSlots
+from hopsjobs.core.job.priority import Rank
 from hopsjobs.core.records import RunRecord
 
 
@@ -15,11 +16,23 @@ class _JobSlots:
 
 
 class Admission:
-    """The holders of each Job's slots and the runs that wait for one. A new leader rebuilds it from runs and pods."""
+    """The holders of all slots, and the work that waits for one. A new leader rebuilds it from runs and pods."""
 
-    def __init__(self) -> None:
+    def __init__(self, rank: Callable[[RunRecord], Rank]) -> None:
+        self.rank = rank
+        self._pools: dict[str, PoolSlots] = {}
         self._jobs: dict[tuple[str, str], _JobSlots] = {}
         self._set_aside: set[str] = set()
+
+    def pools(self, namespace: str) -> PoolSlots:
+        """The slots of a namespace's Pools."""
+        if namespace not in self._pools:
+            self._pools[namespace] = PoolSlots()
+        return self._pools[namespace]
+
+    def pools_if_used(self, namespace: str) -> PoolSlots | None:
+        """The same, or None if nothing in the namespace has had to do with a Pool."""
+        return self._pools.get(namespace)
 
     def observe(self, run: RunRecord) -> None:
         """Takes in a new version of a run: one that has started holds a slot, and one that is over frees it."""
@@ -70,12 +83,12 @@ class Admission:
         return bool(slots and slots.waiting)
 
     def next_in_line(self, namespace: str, job: str, cap: int) -> list[RunRecord]:
-        """The waiting runs for which the Job has a slot: oldest first, and children of ranges and backfills last."""
+        """The waiting runs for which the Job has a slot, in the order of their ranks."""
         slots = self._jobs.get((namespace, job))
         if slots is None or len(slots.holders) >= cap:
             return []
         candidates = (run for run in slots.waiting.values() if not run.suspended)
-        return heapq.nsmallest(cap - len(slots.holders), candidates, key=_place_in_line)
+        return heapq.nsmallest(cap - len(slots.holders), candidates, key=self.rank)
 
     def _remove(self, run: RunRecord) -> None:
         if slots := self._jobs.get((run.namespace, run.job)):
@@ -83,7 +96,3 @@ class Admission:
             slots.waiting.pop(run.uid, None)
             if not (slots.holders or slots.waiting):
                 del self._jobs[run.namespace, run.job]
-
-
-def _place_in_line(run: RunRecord) -> tuple[bool, datetime, int]:
-    return run.origin in (Origin.RANGE, Origin.BACKFILL), run.created, run.arrival

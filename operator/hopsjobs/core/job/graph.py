@@ -63,6 +63,11 @@ class Node:
         return self.kind in (NodeKind.PODS, NodeKind.PROBE)
 
     @property
+    def pools(self) -> tuple[str, ...]:
+        """The Pools in which each of its attempts takes a slot. A child run takes none."""
+        return tuple(sorted(set(self.task.pools))) if self.task.pools and self.makes_pods else ()
+
+    @property
     def waits_for(self) -> IndexSet:
         """All nodes that must end before this one starts."""
         waits = self.needs | self.earlier
@@ -88,9 +93,11 @@ class Graph:
     probes: IndexSet = field(init=False)
     last_tasks: IndexSet = field(init=False)
     """The nodes whose records are the run's output: those of `build`, else of the last phase, that nothing needs."""
+    uses_pools: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.by_id = {node.id: node for node in self.nodes}
+        self.uses_pools = any(node.task.pools for node in self.nodes)
         self.waits = [node.waits_for.bits for node in self.nodes]
         by_phase: dict[Phase | None, IndexSet] = {}
         for node in self.nodes:

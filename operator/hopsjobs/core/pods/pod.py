@@ -91,5 +91,7 @@ def _metadata(request: PodRequest, given: Manifest) -> Manifest:
         names.NODE_ANNOTATION: node_id,
         names.REVISION_ANNOTATION: run.revision,
     }
+    if pools := request.node.pools:
+        metadata["annotations"][names.POOLS_ANNOTATION] = ",".join(pools)
     metadata["finalizers"] = [names.RESULT_FINALIZER]
     return metadata

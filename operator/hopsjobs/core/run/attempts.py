@@ -87,6 +87,7 @@ class PodAttempt(Attempt):
 
     version: int = 0
     host: str = ""
+    pools: tuple[str, ...] = ()
     ready: bool = False
     exit_code: int | None = None
     report: str = ""
@@ -123,6 +124,9 @@ class ChildAttempt(Attempt):
     """What its parent has told it."""
     parent_restarts: int = 0
     spec_hash: int = 0
+    waits_for_pool: bool = False
+    pool_wait_seconds: int = 0
+    """How long its earlier waits for Pools lasted."""
 
 
 def stop_signal(reason: StopReason) -> str:
@@ -147,6 +151,7 @@ def lost(attempt: Attempt, message: str) -> Attempt:
 def child_attempt(run: RunRecord) -> Attempt:
     """Reads a child run as an attempt of its parent."""
     assert run.place is not None
+    status = run.body.get("status", {}) if run.body else {}
     attempt = ChildAttempt(
         name=run.name,
         node_id=run.place.node_id,
@@ -161,6 +166,8 @@ def child_attempt(run: RunRecord) -> Attempt:
         signal=run.signal,
         parent_restarts=run.parent_restarts,
         spec_hash=run.place.spec_hash,
+        waits_for_pool="poolWaitSince" in status and not run.deleted,
+        pool_wait_seconds=status.get("poolWaitSeconds", 0),
     )
     if run.state not in _OUTCOME_OF_CHILD:
         return lost(attempt, "was deleted before it ended") if run.deleted else attempt

@@ -25,6 +25,7 @@ from hopsjobs.core.run.plan import (
     PlanInput,
     RunPlan,
 )
+from hopsjobs.core.run.pools import request_slots
 from hopsjobs.core.run.refusals import Action, Refusal, Verb, refusal_after
 from hopsjobs.core.run.retries import FIRST, RetryStates, next_retry_state
 from hopsjobs.core.run.stopping import (
@@ -227,7 +228,7 @@ def unstarted(plan_input: PlanInput, node: Node, entry: TaskStatus) -> IndexSet:
 def plan_launches(
     plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node, seen: Observed, waiting: IndexSet
 ) -> None:
-    """Starts as many of the waiting instances as `parallelism`, retry delays and refusals allow."""
+    """Starts as many of the waiting instances as `parallelism`, Pools, retry delays and refusals allow."""
     entry = table.read(node.position)
     due = waiting - seen.just_retried
     for not_before, instances in seen.retry_states.waiting(plan_input.now):
@@ -241,6 +242,9 @@ def plan_launches(
     room = min((node.task.parallelism or entry.instances) - len(entry.active), MAX_PODS)
     if room <= 0 or not due:
         return
+    room, pool_message = request_slots(plan_input, plan, node, min(room, len(due)))
+    if pool_message and seen.note is None:
+        seen.note = Note(Reason.WAITING_FOR_POOL, pool_message)
     upstream = tuple((plan_input.graph.nodes[position], table.read(position)) for position in node.needs)
     for instance in islice(due, room):
         retry_state = seen.retry_states.of(instance)

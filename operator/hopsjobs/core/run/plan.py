@@ -3,7 +3,7 @@
 Each action can be repeated, or lost in a crash, without harm.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -15,6 +15,7 @@ from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus, TaskStatus
 from hopsjobs.api.task import Task
 from hopsjobs.core.job.graph import Graph, Node
+from hopsjobs.core.job.pool_slots import SlotRequest
 from hopsjobs.core.records import STOP_SIGNAL, RunRecord
 from hopsjobs.core.run.attempts import Attempt, PodAttempt, StopReason
 from hopsjobs.core.run.refusals import Action, Refusal, Verb
@@ -147,6 +148,16 @@ Step = Stop | Delete | AddFinalizer | Signal | Confirm | Collect | Inspect
 
 
 @dataclass(frozen=True, slots=True)
+class PoolView:
+    """What the planner knows of Pools."""
+
+    limits: Mapping[str, int]
+    """The slots of each Pool that exists."""
+    allowance: Callable[[str], int]
+    """For how many pods a node has been granted slots, by the node's id."""
+
+
+@dataclass(frozen=True, slots=True)
 class PlanInput:
     """All that the planner knows of a run in one pass."""
 
@@ -166,12 +177,14 @@ class PlanInput:
     """A trigger or a parent will take the run's output."""
     changed_nodes: Collection[str] | None = None
     """The nodes whose attempts changed since the stored status, if nothing else did and no timer is due."""
+    pools: PoolView | None = None
+    """Without it, the tasks' `pools` limit nothing."""
 
     @property
     def out_of_time(self) -> bool:
         """Whether the run has passed its `runTimeoutSeconds`."""
-        deadline = self.status.deadline
-        return deadline is not None and self.status.suspended_at is None and self.now >= deadline
+        deadline, clock = self.status.deadline, self.status.pool_wait_since or self.now
+        return deadline is not None and self.status.suspended_at is None and clock >= deadline
 
     @property
     def draining(self) -> bool:
@@ -194,6 +207,8 @@ class RunPlan:
 
     status: RunStatus
     launches: list[Launch] = field(default_factory=list)
+    slot_requests: dict[str, SlotRequest] = field(default_factory=dict)
+    """By node: what the visited tasks need of Pools, the slots for `launches` included."""
     missing: list[Missing] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     """These and the launches need not wait for the status to be stored."""

@@ -73,6 +73,7 @@ def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
         revision=intern(annotations.get(names.REVISION_ANNOTATION, "")),
         created_at=_time(metadata.get("creationTimestamp")),
         host=intern(pod["spec"].get("nodeName", "")),
+        pools=tuple(set(pools.split(","))) if (pools := annotations.get(names.POOLS_ANNOTATION)) else (),
         deleting_until=_time(metadata.get("deletionTimestamp")),
         lacks_finalizer="deletionTimestamp" not in metadata
         and names.RESULT_FINALIZER not in metadata.get("finalizers", ()),

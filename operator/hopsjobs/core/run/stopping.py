@@ -32,11 +32,14 @@ def setup_timeout(task: Task) -> timedelta:
 
 def deadline_of(task: Task, attempt: Attempt) -> Deadline | None:
     """The attempt's `timeoutSeconds` or `setupTimeoutSeconds`, if one of them is running."""
-    if attempt.outcome is not None:
+    child = attempt if isinstance(attempt, ChildAttempt) else None
+    if attempt.outcome is not None or (child and child.waits_for_pool):
         return None
     if attempt.started_at and task.timeout_seconds:
         # The start is known only to the second, rounded down.
-        at = attempt.started_at + timedelta(seconds=task.timeout_seconds + 1)
+        at = attempt.started_at + timedelta(
+            seconds=task.timeout_seconds + 1 + (child.pool_wait_seconds if child else 0)
+        )
         return Deadline(at, StopReason.TIMEOUT, f"timed out: timeoutSeconds is {task.timeout_seconds}")
     if isinstance(attempt, PodAttempt) and attempt.error_since:
         return Deadline(attempt.error_since + setup_timeout(task), StopReason.SETUP_TIMEOUT, attempt.message)

@@ -17,6 +17,7 @@ from hopsjobs.core.alerts import long_running, run_notices
 from hopsjobs.core.job.graph import NodeKind, phases_for
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.plan import DesiredState, PlanInput, RunPlan
+from hopsjobs.core.run.pools import update_pool_wait
 from hopsjobs.core.run.refusals import Refusal, set_refusal_condition
 from hopsjobs.core.run.task_table import SUCCESS_STATES, TaskTable
 
@@ -53,6 +54,7 @@ def summarize(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> RunStat
     if plan_input.restart_error and not status.ended:
         status.message = f"It cannot restart with today's Job: {plan_input.restart_error}\n{status.message}".strip()
     _count(table, status, is_parent)
+    update_pool_wait(plan_input, plan, status)
     _update_deadline(plan_input, plan, status)
     return status
 
@@ -165,7 +167,7 @@ def conclude(
         return status, None
     job, wake = subscribers.job, None
     if status.ended:
-        status.finished_at, status.suspended_at = now, None
+        status.finished_at, status.suspended_at, status.pool_wait_since = now, None, None
     if not spec.dry_run and status.reason != Reason.RESTORED:
         if status.ended:
             status.triggers = _triggered(run, spec, status, subscribers.downstream)

@@ -1,0 +1,49 @@
+"""The Pool kind: a limit on how many pods use a shared system at a time."""
+
+from pydantic import Field
+
+from hopsjobs.api.base import Model, StatusModel
+from hopsjobs.api.status import ObjectStatus
+
+LISTED_HOLDERS = 100
+LISTED_WAITERS = 20
+
+
+class PoolSpec(Model):
+    """How many pods may run at a time, of all tasks that name this Pool in `pools`."""
+
+    slots: int = Field(ge=0, le=2**31 - 1)
+    """Each pod takes one slot. 0 starts no more pods. Lowering it stops no pod."""
+    description: str = Field(default="", max_length=4096)
+    """What the Pool protects."""
+
+
+class PoolHolder(StatusModel):
+    """A pod that holds a slot."""
+
+    run: str
+    task: str
+    pod: str
+
+
+class PoolWaiter(StatusModel):
+    """A task that waits for slots."""
+
+    run: str
+    task: str
+    pods: int
+    """How many of its pods could start now if they had slots."""
+    priority: int
+
+
+class PoolStatus(ObjectStatus):
+    """Who uses the Pool and who waits for it. It follows the pods by a few seconds."""
+
+    in_use: int | None = None
+    """How many slots are held. It is above `slots` for a while after they were lowered."""
+    waiting: int | None = None
+    """How many tasks wait for a slot."""
+    holders: list[PoolHolder] = Field(default_factory=list)
+    """The pods that hold slots; at most 100."""
+    queue: list[PoolWaiter] = Field(default_factory=list)
+    """The first 20 waiting tasks, in the order in which they get slots."""
