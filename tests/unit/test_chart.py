@@ -62,7 +62,7 @@ def test_the_crds_are_those_of_the_repository_and_are_kept_on_uninstall(default)
     assert [crd["spec"] for crd in rendered] == [
         crd["spec"] for crd in manifests(*sorted(REPOSITORY.glob("crds/*.yaml")))
     ]
-    assert [crd["metadata"]["annotations"]["helm.sh/resource-policy"] for crd in rendered] == ["keep"] * 3
+    assert [crd["metadata"]["annotations"]["helm.sh/resource-policy"] for crd in rendered] == ["keep"] * 4
 
 
 def test_default_values_are_the_operators_own_defaults(default):
