@@ -41,7 +41,8 @@ def test_every_metric_that_the_rules_and_the_dashboard_name_exists_before_anythi
 
 def test_every_metric_and_rule_is_documented(scrape):
     page = (REPOSITORY / "docs/monitoring.md").read_text()
-    exported = {re.sub("_(bucket|count|sum)$", "", sample.name) for sample in scrape(namespaces={"data"})}
+    samples = scrape(namespaces={"data"}, pools={("data", "db"): metrics.PoolGauges(1, 0, 0)})
+    exported = {re.sub("_(bucket|count|sum)$", "", sample.name) for sample in samples}
     assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == exported | set(RULES)
 
 
@@ -51,6 +52,12 @@ def test_namespaces_beyond_the_bound_share_one_label_and_are_still_counted(scrap
     runs = [sample for sample in samples if sample.name == "hopsjobs_runs"]
     assert len({sample.labels["namespace"] for sample in runs}) == metrics.MAX_NAMESPACES + 1
     assert sum(sample.value for sample in runs) == len(namespaces)
+
+
+def test_pools_beyond_the_bound_share_one_series_and_are_still_counted(scrape):
+    pools = {(f"team-{number}", "db"): metrics.PoolGauges(3, 2, 1) for number in range(3 * metrics.MAX_POOLS)}
+    in_use = [sample.value for sample in scrape(pools=pools) if sample.name == "hopsjobs_pool_slots_in_use"]
+    assert (len(in_use), sum(in_use)) == (metrics.MAX_POOLS + 1, 2 * len(pools))
 
 
 def test_the_chart_ties_the_monitor_and_the_rules_to_its_own_service():
