@@ -113,7 +113,7 @@ def inherited_values(chance, name, scale):
 def tiny_records(chance, name, scale):
     """As many records as fit in a payload."""
     record = chance.choice(["{}", '{"":{}}', '{"":[]}'])
-    text = f"[{','.join([record] * (2**20 // (len(record) + 1) - 1))}]"
+    text = f"[{','.join([record] * (int(2**20 * scale) // (len(record) + 1) - 1))}]"
     return [
         job(name, payloadJson=text),
         run(name, name),

@@ -51,7 +51,8 @@ def read_spec(spec: Manifest) -> JobSpec:
 
 def type_of(job: Manifest) -> JobType:
     """A stored Job's type, such as PYTHON."""
-    return CompiledJob(read_spec(job["spec"]), {}, ()).type
+    # No limit is checked here, so that a Job which is over one can still be listed, fixed or deleted.
+    return CompiledJob(JobSpec.model_validate(job["spec"], extra="ignore"), {}, ()).type
 
 
 def config_of(job: Manifest) -> Manifest:
