@@ -121,13 +121,29 @@ spec:
                     type: object
                   module:
                     type: string
-                    description: A module in the image or among the libraries.
+                    description: A module in `code`, in the image or among the libraries.
                   package:
                     type: string
                     description: An installed distribution, whose `entryPoint` is called.
                   entryPoint:
                     type: string
                     description: The name of an entry point of `package`.
+                  code:
+                    description: A folder of code to put on the import path.
+                    properties:
+                      path:
+                        type: string
+                        description: 'In a source manifest: the folder, relative to the file. `hopsjobs build` replaces it
+                          with `configMap`.'
+                      configMap:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        description: The ConfigMap that holds the packed folder. It is copied when a run starts.
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set path or configMap
+                      rule: '(has(self.path) ? 1 : 0) + (has(self.configMap) ? 1 : 0) == 1'
                   function:
                     type: string
                     description: Called for each record as `function(record, **inputs)`, or once with no record if there is
@@ -514,13 +530,29 @@ spec:
                           type: object
                         module:
                           type: string
-                          description: A module in the image or among the libraries.
+                          description: A module in `code`, in the image or among the libraries.
                         package:
                           type: string
                           description: An installed distribution, whose `entryPoint` is called.
                         entryPoint:
                           type: string
                           description: The name of an entry point of `package`.
+                        code:
+                          description: A folder of code to put on the import path.
+                          properties:
+                            path:
+                              type: string
+                              description: 'In a source manifest: the folder, relative to the file. `hopsjobs build` replaces
+                                it with `configMap`.'
+                            configMap:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                              description: The ConfigMap that holds the packed folder. It is copied when a run starts.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set path or configMap
+                            rule: '(has(self.path) ? 1 : 0) + (has(self.configMap) ? 1 : 0) == 1'
                         function:
                           type: string
                           description: Called for each record as `function(record, **inputs)`, or once with no record if there

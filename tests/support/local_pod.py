@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from hopsjobs.core.pods.pod import build_pod
 from hopsjobs.core.pods.pod_request import PayloadSlice
-from hopsjobs.runner import report
+from hopsjobs.runner import layout, report
 from tests.support.pod_orders import pod_order, run_context
 
 # Set it to try the runner under another Python, such as the oldest that it supports.
@@ -32,14 +32,18 @@ class Outcome:
 
 
 class LocalPod:
-    def __init__(self, folder, job, run=None, payload=None, first_record=0, env=None):
-        """The payload is JSON text. Variables from Secrets are the caller's to give, in `env`."""
+    def __init__(self, folder, job, run=None, payload=None, first_record=0, env=None, code=None):
+        """The payload is JSON text. Variables from Secrets are the caller's to give, in `env`.
+
+        `code` is the text in the ConfigMap of `python.code`.
+        """
         sliced = None if payload is None else PayloadSlice("payload", first_record)
         bundle = build_pod(pod_order(run_context(job, run), payload=sliced))
         self.folder, files = folder, folder / "files"
         files.mkdir(parents=True)
         (folder / "scratch").mkdir()
         (files / "payload.json").write_bytes((payload or "").encode())
+        (files / layout.CODE).write_text(code or "")
         for config_map in bundle.config_maps:
             for name, text in config_map.get("data", {}).items():
                 (files / name).write_bytes(text.encode())

@@ -157,7 +157,7 @@ def test_kustomize_follows_every_name_and_image(tmp_path):
     }
     compute = {"image": "old", "podTemplate": {"spec": pod}}
     work = {
-        "python": {"configMap": keyed},
+        "python": {"configMap": keyed, "code": {"configMap": "old"}},
         "notebook": {"configMap": keyed},
         "spark": {"configMap": keyed},
         "runJob": {"jobName": "old"},

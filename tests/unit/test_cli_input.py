@@ -140,7 +140,7 @@ def test_words_after_two_dashes_are_the_programs():
     ("line", "cause"),
     [
         ("lst-jobs", "did you mean 'list-jobs'"),
-        ("build j", "did you mean 'job build'"),
+        ("verify j", "did you mean 'job verify'"),
         ("run", "Missing argument 'JOB'; see `hopsjobs run --help`"),
         ("run j year", "'year' is not NAME=VALUE"),
         ("run j a=1 a=2", "a is given twice"),

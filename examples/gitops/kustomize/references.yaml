@@ -5,11 +5,13 @@ nameReference:
       - {group: hopsjobs.io, kind: OnDemandRun, path: spec/payloadFrom/configMap/name}
       - {group: hopsjobs.io, kind: Schedule, path: spec/run/payloadFrom/configMap/name}
       - {group: hopsjobs.io, kind: Job, path: spec/python/configMap/name}
+      - {group: hopsjobs.io, kind: Job, path: spec/python/code/configMap}
       - {group: hopsjobs.io, kind: Job, path: spec/notebook/configMap/name}
       - {group: hopsjobs.io, kind: Job, path: spec/spark/configMap/name}
       - {group: hopsjobs.io, kind: Job, path: spec/env/valueFrom/configMapKeyRef/name}
       - {group: hopsjobs.io, kind: Job, path: spec/envFrom/configMapRef/name}
       - {group: hopsjobs.io, kind: Job, path: spec/tasks/python/configMap/name}
+      - {group: hopsjobs.io, kind: Job, path: spec/tasks/python/code/configMap}
       - {group: hopsjobs.io, kind: Job, path: spec/tasks/notebook/configMap/name}
       - {group: hopsjobs.io, kind: Job, path: spec/tasks/spark/configMap/name}
       - {group: hopsjobs.io, kind: Job, path: spec/tasks/env/valueFrom/configMapKeyRef/name}

@@ -1,4 +1,7 @@
-"""Generates the CustomResourceDefinitions from the models: `python -m hopsjobs.api.crds crds`."""
+"""Generates the CustomResourceDefinitions from the models: `python -m hopsjobs.api.crds crds`.
+
+The JSON Schemas for editors are written to `schemas`, beside the folder that is named.
+"""
 
 import sys
 from dataclasses import dataclass
@@ -10,6 +13,7 @@ from pydantic import BaseModel
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.job import JobSpec, JobStatus
+from hopsjobs.api.json_schemas import schema_files
 from hopsjobs.api.names import GROUP, VERSION
 from hopsjobs.api.pool import PoolSpec, PoolStatus
 from hopsjobs.api.run import RunSpec
@@ -194,8 +198,13 @@ def render() -> dict[str, str]:
     }
 
 
+def render_schemas() -> dict[str, str]:
+    """The text of each file in schemas/, by its name."""
+    return schema_files(map(definition, KINDS))
+
+
 if __name__ == "__main__":
-    directory = Path(sys.argv[1])
-    directory.mkdir(parents=True, exist_ok=True)
-    for file_name, text in render().items():
-        (directory / file_name).write_text(text)
+    for directory, files in ((Path(sys.argv[1]), render()), (Path(sys.argv[1]).with_name("schemas"), render_schemas())):
+        directory.mkdir(parents=True, exist_ok=True)
+        for file_name, text in files.items():
+            (directory / file_name).write_text(text)

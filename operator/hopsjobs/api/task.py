@@ -70,6 +70,17 @@ class Resources(Model):
     """Quantities not to exceed, such as `memory: 2Gi`."""
 
 
+class Code(Model):
+    """A folder of code."""
+
+    model_config = rules((exactly_one("path", "configMap"), "set path or configMap"))
+
+    path: str | None = None
+    """In a source manifest: the folder, relative to the file. `hopsjobs build` replaces it with `configMap`."""
+    config_map: ObjectName | None = None
+    """The ConfigMap that holds the packed folder. It is copied when a run starts."""
+
+
 _ONE_FORM_OF_INPUTS = (at_most_one("inputs", "inputsJson"), "set inputs or inputsJson, not both")
 
 
@@ -87,11 +98,13 @@ class PythonWork(Model):
     config_map: KeyRef | None = None
     """A ConfigMap key that holds the source code. It is copied when a run starts."""
     module: str | None = None
-    """A module in the image or among the libraries."""
+    """A module in `code`, in the image or among the libraries."""
     package: str | None = None
     """An installed distribution, whose `entryPoint` is called."""
     entry_point: str | None = None
     """The name of an entry point of `package`."""
+    code: Code | None = None
+    """A folder of code to put on the import path."""
     function: str | None = None
     """Called for each record as `function(record, **inputs)`, or once with no record if there is no payload."""
     inputs: Schemaless = Field(default_factory=dict)

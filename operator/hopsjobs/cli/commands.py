@@ -40,6 +40,7 @@ SECTIONS = {
     },
     "Without a cluster": {
         "lint": Command("LintOptions", "lint.lint", "Check manifests as the API server and the operator would"),
+        "build": Command("FileOptions", "build_command.build", "Print manifests with their folders of code packed"),
         "import": Command("FileOptions", "import_command.import_cron_jobs", "Turn CronJobs into Jobs and Schedules"),
         "completion": Command("CompletionOptions", "completion.print_script", "Print a completion script"),
     },

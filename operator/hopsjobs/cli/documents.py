@@ -18,7 +18,7 @@ _TAG = "tag:yaml.org,2002:"
 
 
 class _ManifestLoader(yaml.CSafeLoader):
-    """Kubernetes has no dates and no base 60, and takes `y` for true and `1e3` for a number."""
+    """Kubernetes has no dates and no base 60, and takes `y` for true and `1e3`, `09` and `0o644` for numbers."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         tag: str = super().resolve(kind, value, implicit)
@@ -26,7 +26,9 @@ class _ManifestLoader(yaml.CSafeLoader):
             return tag
         if value in ("y", "Y", "n", "N"):
             return f"{_TAG}bool"
-        if re.fullmatch(r"[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)[eE][-+]?[0-9]{1,2}", value):
+        if re.fullmatch(r"[-+]?0o[0-7]+", value):
+            return f"{_TAG}int"
+        if re.fullmatch(r"[-+]?((\.[0-9]+|[0-9]+\.?[0-9]*)[eE][-+]?[0-9]{1,2}|0[0-7]*[89][0-9]*|\.[0-9]+)", value):
             return f"{_TAG}float"
         return f"{_TAG}str" if ":" in value or tag in (f"{_TAG}timestamp", f"{_TAG}value") else tag
 

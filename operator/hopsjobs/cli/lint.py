@@ -1,9 +1,11 @@
 """Checks manifests with no cluster: each by itself, then against the others. Other kinds of object are passed over."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from hopsjobs.api import names
@@ -14,11 +16,12 @@ from hopsjobs.api.pool import PoolSpec
 from hopsjobs.api.run import RunInputs, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.settings import Settings
-from hopsjobs.api.task import RunJobWork
+from hopsjobs.api.task import KeyRef, RunJobWork
 from hopsjobs.cli.documents import Document, files_in, read_documents, without_nulls
 from hopsjobs.cli.exit_codes import Exit
 from hopsjobs.cli.options import LintOptions
 from hopsjobs.cli.output import note, print_data, printable
+from hopsjobs.cli.python_checks import python_problems
 from hopsjobs.cli.schema import name_errors, schema_errors
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.job.cycles import check_cycles
@@ -28,6 +31,7 @@ from hopsjobs.core.job.parameters import resolve_parameters
 from hopsjobs.core.job.task_work import written_work
 from hopsjobs.core.run.validation import check_run_spec, resolve_window, validate_run, validate_scheduled_run
 from hopsjobs.core.schedule.timetable import Timetable
+from hopsjobs.sdk.build import Builder
 
 _MODELS = {kind.name: kind.spec for kind in KINDS}
 _REWRITTEN = "Kubernetes drops null here, turns 1.0 into 1 and rounds very large integers"
@@ -52,14 +56,17 @@ def lint(options: LintOptions) -> Exit:
     """The `lint` command: print what is wrong in the manifests, and fail on an error."""
     findings: list[Finding] = []
     documents: list[Document] = []
+    config_maps: list[Document] = []
     for path in files_in(options.files):
         try:
-            documents += filter(_is_ours, read_documents(path))
+            found = read_documents(path)
+            documents += filter(_is_ours, found)
+            config_maps += (document for document in found if document.kind == "ConfigMap")
         except InvalidInput as error:
             findings.append(Finding(error.field, "error", "", error.cause))
     if not (documents or findings):
         raise InvalidInput(" ".join(options.files), f"there is no {names.API_VERSION} object here")
-    findings += Linter(documents).findings
+    findings += Linter(documents, config_maps).findings
     if options.output:
         print_data([asdict(finding) for finding in findings], options.output)
     elif findings:
@@ -78,7 +85,9 @@ def _is_ours(document: Document) -> bool:
 class Linter:
     """Checks a set of documents when it is created, and lists what is wrong in `findings`."""
 
-    def __init__(self, documents: list[Document]) -> None:
+    def __init__(self, documents: list[Document], config_maps: Iterable[Document] = ()) -> None:
+        self._config_maps = {_key(document): document.data.get("data") for document in config_maps}
+        self._builder = Builder()
         # Used as an ordered set: the check against other objects repeats some checks of the object alone.
         self._findings: dict[Finding, None] = {}
         self._documents: dict[Key, Document] = {}
@@ -133,7 +142,10 @@ class Linter:
         if isinstance(spec, RunSpec):
             check_run_spec(spec)
             return
-        self._jobs[_key(document)] = validate_job(spec)
+        spec = self._with_packed_code(document)
+        job = self._jobs[_key(document)] = validate_job(spec)
+        for problem, level in python_problems(job, self._builder.files, partial(self._read_key, document)):
+            self._report(document, problem, level)
         for field, work in written_work(written, "python", "notebook"):
             if is_rewritten(work.get("inputs")):
                 self._report(document, InvalidInput(f"{field}.inputs", f"{_REWRITTEN}; inputsJson is exact"), "warning")
@@ -141,6 +153,17 @@ class Linter:
             compile_job(spec, Settings())
         except InvalidInput as error:
             self._report(document, InvalidInput(error.field, f"{error.cause}, unless the chart adds it"), "warning")
+
+    def _with_packed_code(self, document: Document) -> JobSpec:
+        built = self._builder.build_spec(without_nulls(document.data["spec"]), Path(document.path).expanduser().parent)
+        while self._builder.warnings:
+            self._report(document, self._builder.warnings.pop(0), "warning")
+        return parse_model(JobSpec, built)
+
+    def _read_key(self, document: Document, source: KeyRef) -> str | None:
+        data = self._config_maps.get(("ConfigMap", _key(document)[1], source.name))
+        text = data.get(source.key) if isinstance(data, dict) else None
+        return text if isinstance(text, str) else None
 
     def _check_payload(self, document: Document, spec: JobSpec | RunInputs, written: Any, field: str) -> None:
         try:

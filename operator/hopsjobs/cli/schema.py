@@ -75,7 +75,12 @@ def _as_seen_by(rule: str, value: Manifest) -> str:
 def _holds(rule: str, value_json: str) -> bool:
     environment = _environment()
     program = environment.program(environment.compile(rule))
-    return bool(program.evaluate({"self": json_to_cel(json.loads(value_json))}))
+    return bool(program.evaluate({"self": json_to_cel(json.loads(value_json, parse_int=_as_stored))}))
+
+
+def _as_stored(digits: str) -> int | float:
+    """Kubernetes reads an integer beyond 64 bits as a float, and CEL has no larger integer."""
+    return int(digits) if -(2**63) <= int(digits) < 2**63 else float(digits)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from hopsjobs.api.kinds import EVENTS, Resource
@@ -38,6 +38,8 @@ class Context:
     alert_sender: AlertSender | None
     """None when no Alertmanager is configured."""
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    unused_code: dict[str, set[str]] = field(default_factory=dict)
+    """For each namespace with code: the resourceVersions of the code ConfigMaps that the last check found unused."""
     _events_under_way: int = 0
 
     def warn(self, resource: Resource, about: ObjectRecord, reason: str, message: str) -> None:

@@ -9,6 +9,7 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.job import JobStatus
 from hopsjobs.api.kinds import JOBS, REVISIONS, RUNS
 from hopsjobs.api.reasons import Reason
+from hopsjobs.controller.code_cleanup import watch_code_of
 from hopsjobs.controller.context import Context
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
@@ -31,6 +32,7 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     if job is None:
         ctx.compiled_jobs.forget(key.namespace, key.name)
         return Next()
+    watch_code_of(ctx, job)
     stored = orjson.loads(job.status_json)
     before = JobStatus(**stored)
     edited = before.observed_generation != job.generation

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from hopsjobs.api.kinds import JOBS, PODS, POOLS, RUNS, SCHEDULES
 from hopsjobs.api.settings import Settings
+from hopsjobs.controller.code_cleanup import CODE, clean_up_code
 from hopsjobs.controller.compiled_jobs import CompiledJobs
 from hopsjobs.controller.context import Context
 from hopsjobs.controller.job_reconciler import admit_waiting_runs, reconcile_job
@@ -33,6 +34,7 @@ _RECONCILERS: dict[str, Callable[[Context, Key, bool], Awaitable[Next]]] = {
     RUNS.kind: reconcile_run,
     PODS.kind: release_foreign_pod,
     POOLS.kind: reconcile_pool,
+    CODE: clean_up_code,
     SLOTS: admit_waiting_runs,
     POOL_SLOTS: hand_out_slots,
 }

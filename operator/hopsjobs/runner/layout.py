@@ -12,8 +12,10 @@ ARCHIVE = "runner.zip"
 PLAN = "plan.json"
 SCRIPT = "script.py"
 NOTEBOOK = "notebook.ipynb"
-# Under SCRATCH: the virtual environment that holds the libraries.
+CODE = "code.tar.bz2.base64"
+# Under SCRATCH: the virtual environment that holds the libraries, and the unpacked code.
 ENVIRONMENT = "python"
+CODE_FOLDER = "code"
 
 # Followed by its position in the plan's `inputsFrom`: the variable that carries an input.
 INPUT_VARIABLE = "HOPS_INPUT_"

@@ -63,7 +63,9 @@ def _require_module(name: str) -> None:
             raise
         found = False
     if not found:
-        raise SetupError(f"python.module: there is no module {name!r} in the image or among the libraries")
+        raise SetupError(
+            f"python.module: there is no module {name!r} in python.code, in the image or among the libraries"
+        )
 
 
 def _find_function(module: ModuleType, name: str) -> Any:

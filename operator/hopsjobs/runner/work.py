@@ -65,6 +65,10 @@ def _missing(*packages: str) -> list[str]:
 
 
 def _start(plan: dict[str, Any]) -> None:
+    if plan.get("code"):
+        from .code_folder import add_code_to_path
+
+        add_code_to_path()
     if plan["kind"] == "python":
         from .program import run_program
 

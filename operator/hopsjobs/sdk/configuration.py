@@ -3,8 +3,10 @@
 Storing one never overwrites an edit that it has not seen, and keeps the fields that this release does not know.
 """
 
+import warnings
 from contextlib import suppress
 from copy import deepcopy
+from pathlib import Path
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
@@ -15,6 +17,7 @@ from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.function_inputs import exact_inputs, parse_inputs
 from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.task_work import written_work
+from hopsjobs.sdk.build import Builder
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, RestAPIError
 from hopsjobs.sdk.naming import GIVEN_NAME_ANNOTATION, given_name, object_name
@@ -82,7 +85,15 @@ def store_config(client: Client, given: str, config: Manifest, read: Manifest | 
     for field, work in written_work(spec, "python", "notebook"):
         if isinstance(work.get("inputs"), dict) and "inputsJson" not in work:
             work |= exact_inputs(work.pop("inputs"), f"{field}.inputs")
+    builder = Builder()
+    spec = builder.build_spec(spec, Path.cwd())
+    for warning in builder.warnings:
+        warnings.warn(str(warning), stacklevel=3)
     validate_job(read_spec(spec))
+    for code in builder.config_maps:
+        # Jobs with the same code share its ConfigMap, so it is the operator that deletes it.
+        with suppress(Conflict):
+            client.create(CONFIG_MAPS, code)
     made_notebook = False
     if notebook:
         with suppress(Conflict):

@@ -19,7 +19,7 @@ from hopsjobs.controller.run.provision import source_name
 from hopsjobs.controller.run.scope import MissingInput, Scope, parse_text
 from hopsjobs.controller.run.slots import create_in_slots
 from hopsjobs.core.job.graph import NodeKind
-from hopsjobs.core.job.task_work import source_of
+from hopsjobs.core.job.task_work import code_of, source_of
 from hopsjobs.core.payload import join_records, slice_of, split_records
 from hopsjobs.core.pods.inputs import in_parts, inputs_text
 from hopsjobs.core.pods.pod import build_pod
@@ -155,6 +155,7 @@ class Launcher:
             payload=None if is_probe else await self._payload_slice(launch),
             inputs=await self._inputs(launch),
             source=source_name(scope, source[1], self.status) if source else None,
+            code=source_name(scope, code[1], self.status) if (code := code_of(node.task)) else None,
         )
         bundle = build_pod(request)
         for config_map in bundle.config_maps:

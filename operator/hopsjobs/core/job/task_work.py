@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.api.names import MAIN
+from hopsjobs.api.names import DATA_KEY, MAIN
 from hopsjobs.api.task import KeyRef, Launcher, NotebookWork, PythonWork, SparkWork, Task, TaskFields
 from hopsjobs.core.job.function_inputs import parse_inputs
 
@@ -32,6 +32,12 @@ def source_of(task: Task) -> tuple[str, KeyRef] | None:
         if work and work.config_map:
             return f"{field}.configMap", work.config_map
     return None
+
+
+def code_of(task: Task) -> tuple[str, KeyRef] | None:
+    """As `source_of`, for the folder of code, which a task may have besides."""
+    name = task.python and task.python.code and task.python.code.config_map
+    return ("python.code.configMap", KeyRef(name=name, key=DATA_KEY)) if name else None
 
 
 def written_work(spec: Manifest, *kinds: str) -> Iterator[tuple[str, Manifest]]:
@@ -100,6 +106,9 @@ def check_libraries(libraries: Sequence[str] | None, field: str) -> None:
 
 def _check_python(python: PythonWork, field: str) -> None:
     _check_script(python.script, f"{field}.script")
+    if python.code and (python.code.path is not None or not python.code.config_map):
+        cause = "a cluster cannot read your folder; pack it with `hopsjobs build FILE | kubectl apply -f -`"
+        raise InvalidInput(f"{field}.code.path", cause)
     for name, dotted in (("module", python.module), ("function", python.function)):
         if dotted is not None and not all(part.isidentifier() for part in dotted.split(".")):
             raise InvalidInput(f"{field}.{name}", f"{dotted[:60]!r} is not a Python name, such as load or etl.load")

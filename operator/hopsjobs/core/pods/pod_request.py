@@ -52,3 +52,5 @@ class PodRequest:
     """ConfigMaps whose texts, joined, are HOPS_INPUTS_FILE. There are several only past 1 MiB."""
     source: str | None = None
     """The run's copy of `python.configMap` or `notebook.configMap`."""
+    code: str | None = None
+    """The run's copy of `python.code`."""

@@ -71,6 +71,7 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
     """The work of a `python` task."""
     plan = {
         "kind": launcher_of(request.node.task, is_app=request.run.job.app is not None),
+        "code": python.code is not None,
         "module": python.module,
         "package": python.package,
         "entryPoint": python.entry_point,
@@ -80,6 +81,7 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
     }
     work = runner_work(request, plan, None if python.script is None else {layout.SCRIPT: python.script})
     work.source_file = layout.SCRIPT
+    work.uses_code = python.code is not None
     work.env = [
         {"name": f"{layout.INPUT_VARIABLE}{position}", "valueFrom": source.manifest()}
         for position, source in enumerate(python.inputs_from.values())

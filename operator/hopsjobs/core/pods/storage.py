@@ -41,6 +41,8 @@ def storage_for(request: PodRequest, work: Work) -> Storage:
     sources = [{"configMap": {"name": config_map["metadata"]["name"]}} for config_map in work.config_maps]
     if request.source and work.source_file:
         sources.append(_file(request.source, work.source_file))
+    if request.code and work.uses_code:
+        sources.append(_file(request.code, layout.CODE))
     if request.payload:
         sources.append(_file(request.payload.config_map, "payload.json"))
         storage.paths["HOPS_PAYLOAD_FILE"] = f"{layout.FILES}/payload.json"

@@ -10,7 +10,7 @@ from hopsjobs.api.task import KeyRef
 from hopsjobs.core.children import ChildInputs, ChildSet
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import Graph, children_graph, compile_graph
-from hopsjobs.core.job.task_work import source_of
+from hopsjobs.core.job.task_work import code_of, source_of
 from hopsjobs.core.run.arguments import Arguments, resolve_arguments
 from hopsjobs.core.run.frozen_inputs import BackfillWindow, backfill_window, effective_spec
 from hopsjobs.core.run.ranges import expand_ranges
@@ -33,8 +33,8 @@ class Definition:
 
     @property
     def sources(self) -> list[tuple[str, KeyRef]]:
-        """The scripts and notebooks in ConfigMaps that the run copies, each once, with the field that names it."""
-        found = filter(None, (source_of(node.task) for node in self.graph.nodes))
+        """The scripts, notebooks and code that the run copies, each once, with the field that names it."""
+        found = filter(None, (of(node.task) for node in self.graph.nodes for of in (source_of, code_of)))
         return list({(source.name, source.key): (field, source) for field, source in found}.values())
 
 
