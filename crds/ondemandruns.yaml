@@ -475,6 +475,10 @@ spec:
                     outputs:
                       description: The instances that gave an output.
                       type: string
+                    outputUnread:
+                      description: 'An instance may have given an output that was not kept: nothing took it then, or it was
+                        plain text.'
+                      type: boolean
                     attempts:
                       description: The highest attempt number so far.
                       type: integer
@@ -499,6 +503,9 @@ spec:
                           notBefore:
                             format: date-time
                             type: string
+                          backoffs:
+                            description: How many attempts in a row have failed, since the last one that ran for ten minutes.
+                            type: integer
                         type: object
                       type: array
                     topics:

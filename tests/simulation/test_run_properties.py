@@ -33,6 +33,8 @@ def random_job(rng):
             "minRetryIntervalMillis": rng.choice([0, 5000]),
             "phases": rng.choice([["build"], ["build"], ["create", "build"], ["verify"]]),
         }
+        if task["phases"] != ["verify"]:
+            task["dependsOn"] = [key for key in task["dependsOn"] if tasks[int(key[1:])]["phases"] != ["verify"]]
         tasks.append(task | ({"upToDateIf": ["test"]} if rng.random() < 0.2 else {}))
     return {"tasks": tasks}
 

@@ -21,6 +21,7 @@ from hopsjobs.api.run import RunSpec
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.compiled_jobs import CompiledJobs
 from hopsjobs.controller.kube.decoding import decode
+from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.job.graph import compile_graph
 from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.patterns import KeySelector
@@ -122,7 +123,7 @@ def test_patterns_that_are_costly_together_are_refused_quickly(pattern):
 
 
 @pytest.mark.parametrize("phase", ["verify", "destroy"])
-def test_a_node_is_a_dependant_of_exactly_the_nodes_that_it_waits_for_in_its_phase(phase):
+def test_a_node_is_a_dependant_of_exactly_the_nodes_that_it_needs(phase):
     chance = random.Random(1)
     for _ in range(50):
         tasks = [
@@ -135,9 +136,12 @@ def test_a_node_is_a_dependant_of_exactly_the_nodes_that_it_waits_for_in_its_pha
             for n in range(12)
         ]
         targets = [f"t{n}" for n in chance.sample(range(12), 8)]
-        graph = compile_graph(compiled(tasks=tasks), RunSpec(job_name="j", phase=phase, targets=targets))
+        any_order = compile_job(parse_model(JobSpec, {"image": "top", "tasks": tasks}))
+        graph = compile_graph(any_order, RunSpec(job_name="j", phase=phase, targets=targets))
         for node in graph.nodes:
-            waiting = (each.position for each in graph.nodes if node.position in each.waits_for - each.earlier)
+            waiting = (
+                each.position for each in graph.nodes if node.position in each.needs or node.position == each.probe
+            )
             assert graph.dependants[node.position] == IndexSet.of(waiting)
 
 

@@ -47,6 +47,8 @@ class Retry(StatusModel):
     escalations: int = 0
     """How many tiers up the attempt runs."""
     not_before: Timestamp | None = None
+    backoffs: int = 0
+    """How many attempts in a row have failed, since the last one that ran for ten minutes."""
 
 
 class Topic(StatusModel):
@@ -79,6 +81,8 @@ class TaskStatus(StatusModel):
     """Empty payload slices, and intervals that a backfill found covered."""
     outputs: IndexSet = EMPTY
     """The instances that gave an output."""
+    output_unread: bool = False
+    """An instance may have given an output that was not kept: nothing took it then, or it was plain text."""
     attempts: int = 0
     """The highest attempt number so far."""
     retries: list[Retry] = Field(default_factory=list)

@@ -96,11 +96,12 @@ def _add_tasks(top: "Tree", entries: list[tuple[Node, TaskStatus]], keys: list[s
     for node, entry in entries:
         if entry.probe and entry.state not in ACTIVE_STATES | FAILURE_STATES:
             continue
-        needs = list(node.needs)
+        needs = list(node.needs - node.earlier)
         parent, depth, unlisted = top, 0, needs
         if needs:
             branch, above, depth = placed[needs[-1]]
             parent, depth, unlisted = (branch, depth + 1, needs[:-1]) if depth < _MAX_DEPTH else (above, depth, needs)
+        unlisted = [*(node.needs & node.earlier), *unlisted]
         listed = ", ".join(keys[need] for need in unlisted[:5]) + (
             f" and {len(unlisted) - 5} more" if unlisted[5:] else ""
         )

@@ -8,7 +8,7 @@ from hopsjobs.api.run_status import State
 from hopsjobs.cli.options import ClusterOptions, ListOptions
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import Conflict, NotFound
-from hopsjobs.sdk.execution import Execution
+from hopsjobs.sdk.execution import Execution, without_dry_runs
 from hopsjobs.sdk.job import runs_of
 from hopsjobs.sdk.project import Project, login
 from hopsjobs.sdk.schedules import JobSchedule, schedules_of
@@ -52,13 +52,13 @@ def split_kind(text: str) -> Reference:
 
 
 def newest_run(client: Client, text: str) -> Execution:
-    """The run of this name, or else the newest run of the Job of this name."""
+    """The run of this name, or else the newest run of the Job of this name: a dry run only if it has no other."""
     kind, name = split_kind(text)
     if kind != "job" and (run := client.find(RUNS, name)):
         return Execution(client, run)
     runs = _top_level(runs_of(client, name)) if kind != "run" else []
     if runs:
-        return runs[0]
+        return (without_dry_runs(runs) or runs)[0]
     if kind != "run" and client.find(JOBS, name):
         raise NotFound(f"Job {name} has no runs; start one with `kubectl hops run {name}`")
     raise _unknown(client, name)

@@ -22,7 +22,8 @@ from hopsjobs.core.job.graph import Graph, Node, compile_graph
 from hopsjobs.core.job.revision import frozen_spec
 from hopsjobs.core.payload import join_records, output_records
 from hopsjobs.core.run.frozen_inputs import effective_spec
-from hopsjobs.core.run.progress import run_output_names, task_statuses
+from hopsjobs.core.run.progress import last_tasks, output_names, task_statuses
+from hopsjobs.core.run.run_output import has_empty_output
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
@@ -195,10 +196,11 @@ class Execution:
     def output(self) -> list[Any] | None:
         """The records that its last tasks gave, or None if they gave none."""
         status = self.status
-        config_maps = run_output_names(self.name, self.id, self.graph(), status) if self.tasks() else []
+        last = last_tasks(self.graph(), status) if self.tasks() else []
+        config_maps = [name for node, entry in last for name in output_names(self.name, self.id, node, entry)]
         texts = [self.client.get(CONFIG_MAPS, name)["data"][names.DATA_KEY] for name in config_maps]
         records = [record for text in texts for record in output_records(text)]
-        return list(json.loads(join_records(records))) if config_maps else None
+        return list(json.loads(join_records(records))) if texts or has_empty_output(status, last) else None
 
     def logs(self) -> Iterator[str]:
         """The lines of all its pods. With several pods, each line starts with its task, instance and attempt."""
@@ -239,6 +241,11 @@ class Execution:
         if manifest["metadata"]["uid"] != self.id:
             raise NotFound(f"run {self.name} was deleted, and another has its name")
         return manifest
+
+
+def without_dry_runs(runs: list[Execution]) -> list[Execution]:
+    """The runs that did work. A dry run always finishes, so as the newest run it would hide a failure."""
+    return [run for run in runs if not run.manifest["spec"].get("dryRun")]
 
 
 def by_submission(client: Client, runs: Iterable[Manifest]) -> list[Execution]:

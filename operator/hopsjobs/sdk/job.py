@@ -17,7 +17,7 @@ from hopsjobs.api.times import parse_time
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import CREATOR_ANNOTATION, config_of, store_config, type_of
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
-from hopsjobs.sdk.execution import Execution, by_submission
+from hopsjobs.sdk.execution import Execution, by_submission, without_dry_runs
 from hopsjobs.sdk.job_alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.naming import given_name
 from hopsjobs.sdk.schedules import JobSchedule, put_schedule, schedules_of
@@ -160,15 +160,15 @@ class Job:
         return runs_of(self.client, self.object_name)
 
     def get_state(self) -> str:
-        """The state of the newest run."""
-        for execution in self.get_executions():
+        """The state of the newest run that is not a dry run."""
+        for execution in without_dry_runs(self.get_executions()):
             return execution.state
         warnings.warn(f"Job {self.name} has no executions", stacklevel=2)
         return "UNDEFINED"
 
     def get_final_state(self) -> str:
         """How the newest run ended, or UNDEFINED while it has not."""
-        return next((run.state for run in self.get_executions()[:1] if run.ended), "UNDEFINED")
+        return next((run.state for run in without_dry_runs(self.get_executions())[:1] if run.ended), "UNDEFINED")
 
     def save(self) -> Self:
         """Stores `config`. Raises Conflict, and changes nothing, if the Job was edited since it was read."""

@@ -23,6 +23,7 @@ from hopsjobs.core.job.cycles import check_cycles
 from hopsjobs.core.ownership import provenance_of, spec_hash
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.refusals import Action, Verb
+from hopsjobs.core.run.run_output import RunOutput, has_default_payload
 from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest
 
 
@@ -57,25 +58,20 @@ async def create_triggered_runs(scope: Scope, body: Manifest, status: RunStatus)
         key: body["spec"][key] for key in ("jobName", "startTime", "endTime", "logicalDate") if key in body["spec"]
     }
     interval = interval_of(effective_spec(parse_model(RunSpec, own_interval), status))
-    payloads: list[str | None] = []
-
-    async def read_payload() -> str | None:
-        if not payloads:
-            try:
-                payloads.append(await run_output(scope, body))
-            except ValueError as error:
-                payloads.append(None)
-                annotations[names.REFUSAL_ANNOTATION] = f"payload: the output of run {run.name} {error}"
-        return payloads[0]
+    outputs: list[RunOutput] = []
 
     async def create(job_name: str) -> None:
         job = ctx.caches.job(run.namespace, job_name)
         if job is None:
             return
-        name, payload = names.triggered_run_name(job_name, run.uid), await read_payload()
-        manifest = run_manifest(
-            name, job_name, job.uid, interval, Origin.TRIGGER, payload=payload, annotations=annotations
-        )
+        name, payload, notes = names.triggered_run_name(job_name, run.uid), None, annotations
+        try:
+            if not outputs:
+                outputs.append(await run_output(scope, body))
+            payload = outputs[0].payload(has_default=has_default_payload(orjson.loads(job.spec_json)))
+        except ValueError as error:
+            notes = annotations | {names.REFUSAL_ANNOTATION: f"payload: the output of run {run.name} {error}"}
+        manifest = run_manifest(name, job_name, job.uid, interval, Origin.TRIGGER, payload=payload, annotations=notes)
         found, is_new = await ctx.writer.create(RUNS, run.namespace, manifest)
         is_ours = provenance_of(found).origin is Origin.TRIGGER and spec_hash(found["spec"]) == spec_hash(
             manifest["spec"]

@@ -11,11 +11,22 @@ from hopsjobs.controller.kube.api_client import STRATEGIC_PATCH
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import Stale, Writer, each
 from hopsjobs.controller.run.launcher import Launcher, adopt_pod
-from hopsjobs.controller.run.outputs import start_collecting
+from hopsjobs.controller.run.outputs import start_collecting, start_sampling_log
 from hopsjobs.controller.run.scope import Scope
 from hopsjobs.core.run.attempts import Attempt, ChildAttempt, PodAttempt, lost
 from hopsjobs.core.run.child_runs import attempt_name
-from hopsjobs.core.run.plan import AddFinalizer, Collect, Confirm, Delete, Inspect, Missing, Signal, Step, Stop
+from hopsjobs.core.run.plan import (
+    AddFinalizer,
+    Collect,
+    Confirm,
+    Delete,
+    Inspect,
+    Missing,
+    SampleLog,
+    Signal,
+    Step,
+    Stop,
+)
 from hopsjobs.core.run.pod_outcomes import inspected, stop_mark
 from hopsjobs.core.run.refusals import Action, Verb
 
@@ -30,7 +41,9 @@ async def take_steps(scope: Scope, steps: list[Step]) -> None:
 
     async def take(step: Step) -> None:
         if isinstance(step, Collect):
-            start_collecting(scope, step.attempt)
+            start_collecting(scope, step)
+        elif isinstance(step, SampleLog):
+            start_sampling_log(scope, step.attempt)
         else:
             await scope.try_action(Action(step.verb, step.attempt.name), partial(_take_step, scope, step))
 

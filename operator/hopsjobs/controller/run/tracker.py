@@ -83,6 +83,8 @@ class Tracker:
     """By pod name: the refused stops that a deletion stands in for."""
     collecting: set[str] = field(default_factory=set)
     """The attempts whose outputs are being read in the background."""
+    log_samples: dict[str, bytes] = field(default_factory=dict)
+    """By pod name: how its log began while it ran. It is empty until the pod has printed something."""
     collectors: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_OUTPUTS_AT_A_TIME))
     config_maps: set[str] = field(default_factory=set)
     """The run's ConfigMaps that are known to exist with the right content."""
@@ -123,6 +125,7 @@ class Tracker:
         self.stopped_by_deletion.pop(attempt.name, None)
         if isinstance(attempt, PodAttempt) and attempt.pools:
             self.on_pooled_pod(attempt, False)
+        self.log_samples.pop(attempt.name, None)
 
     def next_retry(self, pass_began: datetime) -> datetime | None:
         """Ends a pass: when a refused action is next due. One that was due and not tried is no longer wanted."""

@@ -16,6 +16,7 @@ from hopsjobs.core.job.pod_templates import check_template, overlay
 from hopsjobs.core.job.resources import check_resources, find_tier, lay_resources, quantity
 from hopsjobs.core.job.task_work import check_libraries, check_work, is_python_work
 
+LIFECYCLE: tuple[Phase, ...] = ("validate", "create", "build", "verify")
 DEFAULT_SETUP_TIMEOUT_SECONDS = 300
 _MAX_DESCRIPTION_BYTES = 4096
 _INHERITED_FIELDS = frozenset(TaskFields.model_fields)
@@ -102,6 +103,31 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
         tasks[task.key] = _inherit(task, spec, computes.get(task.compute or ""))
         check_work(tasks[task.key], field)
     return CompiledJob(spec, tasks, _dependency_order(tasks))
+
+
+def check_phase_order(job: CompiledJob) -> None:
+    """Raises InvalidInput for a task that would do its work before a task that it depends on has run at all.
+
+    It is apart from `compile_job`, because a run that an earlier release started on such a Job must still compile.
+    """
+    steps = {
+        key: [step for step, phase in enumerate(LIFECYCLE) if phase in phases_of(task)]
+        for key, task in job.tasks.items()
+    }
+    first_step = {key: min(own, default=len(LIFECYCLE)) for key, own in steps.items()}
+    for position, (key, task) in enumerate(job.tasks.items()):
+        if not steps[key]:
+            continue
+        # A task may prepare in earlier phases. Its work is in `build`, or else in its last phase.
+        step = LIFECYCLE.index("build") if "build" in phases_of(task) else steps[key][-1]
+        for needed in (each for each in task.depends_on if first_step[each] > step):
+            phases = phases_of(job.tasks[needed])
+            if steps[needed] or not set(phases) & set(phases_of(task)):
+                cause = (
+                    f"{key!r} runs in phase {LIFECYCLE[step]}, so it cannot wait for {needed!r}, which runs only in "
+                    f"{', '.join(phases)}; change the phases of one of them"
+                )
+                raise InvalidInput(f"spec.tasks[{position}].dependsOn", cause)
 
 
 def _inherit(task: Task, spec: JobSpec, compute: ComputeFields | None) -> Task:

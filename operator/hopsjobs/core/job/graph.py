@@ -16,10 +16,10 @@ from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.limits import MAX_PODS
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.task import Phase, Task
-from hopsjobs.core.job.compiler import CompiledJob, phases_of
+from hopsjobs.core.job.compiler import LIFECYCLE, CompiledJob, phases_of
 from hopsjobs.core.job.patterns import KeySelector
 
-LIFECYCLE: tuple[Phase, ...] = ("validate", "create", "build", "verify")
+_FAILURE_RULES = ("AtLeastOneFailed", "AllFailed")
 _MANY_PATTERNS = 20
 _LARGE_GRAPH_SIZE = 20_000
 
@@ -42,7 +42,10 @@ class Node:
     phase: Phase | None
     task: Task
     needs: IndexSet = EMPTY
-    """Its dependencies in this phase. A task that the run leaves out is replaced by its own dependencies."""
+    """Its dependencies, each in this phase or else in its latest phase before.
+
+    A task that has no node there is replaced by its own dependencies.
+    """
     earlier: IndexSet = EMPTY
     """The nodes of the phases before."""
     probe: int | None = None
@@ -68,6 +71,11 @@ class Node:
         return tuple(sorted(set(self.task.pools))) if self.task.pools and self.makes_pods else ()
 
     @property
+    def is_handler(self) -> bool:
+        """Whether its `runIf` is meant for when a dependency has failed."""
+        return self.task.run_if == "AllDone" or self.task.run_if in _FAILURE_RULES
+
+    @property
     def waits_for(self) -> IndexSet:
         """All nodes that must end before this one starts."""
         waits = self.needs | self.earlier
@@ -91,9 +99,11 @@ class Graph:
     """For each node, the bits of its `waits_for`."""
     phases: list[IndexSet] = field(init=False)
     probes: IndexSet = field(init=False)
-    last_tasks: IndexSet = field(init=False)
-    """The nodes whose records are the run's output: those of `build`, else of the last phase, that nothing needs."""
     uses_pools: bool = field(init=False)
+    failure_branches: IndexSet = field(init=False)
+    """The nodes that run only after a failure: its handlers, and what depends on those alone."""
+    output_phase: IndexSet = field(init=False)
+    """The nodes of the phase that gives the run's output: `build`, or else the last phase."""
 
     def __post_init__(self) -> None:
         self.by_id = {node.id: node for node in self.nodes}
@@ -104,8 +114,12 @@ class Graph:
             by_phase[node.phase] = by_phase.get(node.phase, EMPTY).plus(node.position)
         self.phases = list(by_phase.values())
         self.probes = IndexSet.of(node.position for node in self.nodes if node.kind is NodeKind.PROBE)
-        final = by_phase.get("build") or (self.phases[-1] if self.phases else EMPTY)
-        self.last_tasks = IndexSet.of(position for position in final if not self.dependants[position])
+        self.failure_branches = EMPTY
+        for node in self.nodes:
+            if node.task.run_if in _FAILURE_RULES or (node.needs and not node.needs - self.failure_branches):
+                self.failure_branches = self.failure_branches.plus(node.position)
+        candidates = (by_phase.get("build", EMPTY), *reversed(self.phases))
+        self.output_phase = next((phase for phase in candidates if phase - self.failure_branches), EMPTY)
 
     @property
     def everything(self) -> IndexSet:
@@ -200,8 +214,9 @@ def _add_phase(
         count += 1 + has_probe
     before, after = _neighbours(order, needs, own_bit), _neighbours(reversed(order), needed_by, all_bits)
     earlier = IndexSet.span(0, start)
+    from_earlier = _link_to_earlier_phases(nodes, dependants, job, all_bits) if start else {}
     for key in own_bit:
-        task, needed, probe = job.tasks[key], IndexSet(before[key] << start), None
+        task, needed, probe = job.tasks[key], IndexSet(before[key] << start | from_earlier.get(key, 0)), None
         if all_bits[key] != own_bit[key]:
             probe = len(nodes)
             nodes.append(Node(probe, NodeKind.PROBE, phase, task, needed, earlier))
@@ -211,11 +226,23 @@ def _add_phase(
         dependants.append(IndexSet(after[key] << start))
 
 
+def _link_to_earlier_phases(
+    nodes: list[Node], dependants: list[IndexSet], job: CompiledJob, new_bits: Mapping[str, int]
+) -> dict[str, int]:
+    """For each task, the bits of the nodes so far that it needs. Adds the new phase's nodes to their dependants."""
+    latest = {node.task.key: node.position for node in nodes if node.task.key not in new_bits}
+    bits = {key: 1 << position for key, position in latest.items()}
+    needed_by = _neighbours(reversed(job.order), job.needed_by, dict.fromkeys(latest, 0) | dict(new_bits))
+    for key, position in latest.items():
+        dependants[position] |= IndexSet(needed_by[key] << len(nodes))
+    return _neighbours(job.order, job.needs, dict.fromkeys(new_bits, 0) | bits)
+
+
 def _neighbours(order: Iterable[str], edges: Mapping[str, Sequence[str]], bits: Mapping[str, int]) -> dict[str, int]:
-    """For each task, the bits of the tasks that its edges lead to. A task without bits passes on its neighbours'."""
+    """For each task, the bits of the tasks that its edges lead to. A task not in `bits` passes on its own."""
     neighbours: dict[str, int] = {}
     passed_on: dict[str, int] = {}
     for key in order:
         neighbours[key] = reduce(or_, map(passed_on.__getitem__, edges[key]), 0)
-        passed_on[key] = bits.get(key) or neighbours[key]
+        passed_on[key] = bits.get(key, neighbours[key])
     return neighbours

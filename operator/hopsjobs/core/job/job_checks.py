@@ -4,7 +4,7 @@ from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunInputs
 from hopsjobs.api.settings import Settings
-from hopsjobs.core.job.compiler import CompiledJob, compile_job
+from hopsjobs.core.job.compiler import CompiledJob, check_phase_order, compile_job
 from hopsjobs.core.job.job_size import check_size
 from hopsjobs.core.payload import inline_payload, split_records
 
@@ -13,6 +13,7 @@ def validate_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob
     """Compile a Job and make every check that needs no other object. Without settings, tier names go unchecked."""
     check_size(spec)
     compiled = compile_job(spec, settings)
+    check_phase_order(compiled)
     check_inline_payload(spec)
     return compiled
 

@@ -7,13 +7,14 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.limits import MAX_INPUTS_BYTES, MAX_PAYLOAD_BYTES
 from hopsjobs.api.run_status import TaskStatus
 from hopsjobs.core.payload import join_records, output_items
+from hopsjobs.core.run.progress import had_no_records
 
 
 def inputs_text(upstream: Iterable[tuple[str, TaskStatus, Sequence[str]]]) -> str:
     """From each dependency's key, entry and outputs. Outputs are spliced in as text, so they arrive exactly."""
     members = []
     for key, entry, outputs in upstream:
-        if entry.instances > 1 and outputs:
+        if (entry.instances > 1 and outputs) or had_no_records(entry):
             outputs = [join_records([item for output in outputs for item in output_items(output)])]
         output = f',"output":{outputs[0].strip()}' if outputs else ""
         members.append(f'{json.dumps(key)}:{{"state":"{entry.state}"{output}}}')

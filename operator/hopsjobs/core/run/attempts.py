@@ -74,6 +74,8 @@ class Attempt:
     stop_reason: StopReason | None = None
     has_output: bool | None = None
     """None until the output has been looked for."""
+    output_unread: bool = False
+    """It has no output, but what was found may have been meant as one."""
 
     @property
     def title(self) -> str:

@@ -24,6 +24,7 @@ from hopsjobs.core.run.plan import (
     Missing,
     PlanInput,
     RunPlan,
+    SampleLog,
 )
 from hopsjobs.core.run.pools import request_slots
 from hopsjobs.core.run.refusals import Action, Refusal, Verb, refusal_after
@@ -92,7 +93,7 @@ def observe(plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus,
         active = active.plus(instance)
         seen.live.append(attempt)
         if attempt.over:
-            plan.steps.append(Collect(attempt))
+            plan.steps.append(Collect(attempt, node.task, _output_is_taken(plan_input, node)))
         else:
             _supervise(plan_input, plan, node, seen, attempt, out_of_time)
     for instance in unseen:
@@ -124,12 +125,15 @@ def _number(attempt: Attempt) -> int:
 def _needs_collection(plan_input: PlanInput, node: Node, attempt: Attempt) -> bool:
     if attempt.outcome is not AttemptResult.SUCCEEDED or attempt.has_output is not None:
         return False
-    if node.kind not in (NodeKind.PODS, NodeKind.RUN_JOB):
-        return False
-    graph = plan_input.graph
     # Reading the log costs a request, which is saved when nothing would take the output.
-    taken = graph.dependants[node.position] or (plan_input.output_wanted and node.position in graph.last_tasks)
-    return bool(taken or (isinstance(attempt, PodAttempt) and attempt.report))
+    has_message = node.kind is NodeKind.PODS and isinstance(attempt, PodAttempt) and attempt.report
+    return bool(has_message) or _output_is_taken(plan_input, node)
+
+
+def _output_is_taken(plan_input: PlanInput, node: Node) -> bool:
+    graph = plan_input.graph
+    taken = graph.dependants[node.position] or (plan_input.output_wanted and node.position in graph.output_phase)
+    return bool(taken) and node.kind in (NodeKind.PODS, NodeKind.RUN_JOB)
 
 
 def _record_result(
@@ -140,6 +144,8 @@ def _record_result(
         entry.finished = entry.finished.plus(instance)
         if attempt.has_output:
             entry.outputs = entry.outputs.plus(instance)
+        elif node.kind in (NodeKind.PODS, NodeKind.RUN_JOB) and (attempt.has_output is None or attempt.output_unread):
+            entry.output_unread = True
         seen.retry_states.set(instance, FIRST)
         return
     following = next_retry_state(node.task, seen.retry_states.of(instance), attempt, plan_input.now)
@@ -188,6 +194,8 @@ def _supervise(
 
     if pod is None:
         return
+    if pod.started_at and pod.outcome is None and _output_is_taken(plan_input, node):
+        plan.steps.append(SampleLog(pod))
     if pod.stop_reason is StopReason.DRAIN or plan_input.draining:
         plan.old_pods_remain = True
     if stuck := stuck_message(now, pod):

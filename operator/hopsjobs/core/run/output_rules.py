@@ -1,10 +1,12 @@
 """Where a pod's output is, and what makes one unusable. Each ValueError completes the sentence "its output ..."."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from hopsjobs.api.limits import MAX_OUTPUT_BYTES
 from hopsjobs.api.reasons import Reason
+from hopsjobs.api.task import Task
 from hopsjobs.core.payload import join_records, output_items, output_records
 from hopsjobs.core.run.attempts import Attempt, AttemptResult, PodAttempt
 from hopsjobs.runner import report
@@ -14,6 +16,8 @@ MAX_TAIL_BYTES = 3 * MAX_OUTPUT_BYTES
 # The kubelet keeps the last 4 KiB of a termination message, and less in a pod of many containers.
 _LIKELY_CUT = 1000
 _SURELY_CUT = 4096
+# The start or the end of a JSON object or array. `[INFO] done` has neither.
+_LIKE_JSON = re.compile(r"""\A\s*(\{|\[\s*[\[{"'\d-])|[\]}]\s*\Z""")
 
 
 class LogUnreadable(ValueError):
@@ -21,6 +25,21 @@ class LogUnreadable(ValueError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"is lost, since the log cannot be read: {cause}")
+
+
+def is_note(message: str, task: Task, *, is_taken: bool) -> bool:
+    """Whether a termination message is plain text for people, which is what Kubernetes means it for.
+
+    If something takes the output, then a message that was meant as one is no note, and fails its attempt.
+    """
+    if not message.strip() or message.startswith(report.OUTPUT_IN_LOG):
+        return False
+    try:
+        check_output(output_in_message(message) or "")
+    except ValueError:
+        uses_runner = task.python or task.notebook
+        return not (is_taken and (uses_runner or _LIKE_JSON.search(message) or _mentions(task, "HOPS_OUTPUT_FILE")))
+    return False
 
 
 def output_in_message(message: str) -> str | None:
@@ -41,6 +60,33 @@ def output_in_log(message: str, tail: bytes) -> str | None:
     if len(tail) >= MAX_TAIL_BYTES or (len(tail) > MAX_OUTPUT_BYTES and lost_its_start):
         raise ValueError("cannot be read: the last lines of the log are over the limit of 1 MiB")
     return report.marked_output(message, tail.decode(errors="replace"))
+
+
+def check_nothing_is_hidden(task: Task, tail: bytes, *, rotated: bool) -> None:
+    """For a log without a marked line: raises ValueError if the node may have rotated that line away.
+
+    The kubelet serves only the newest file of a log, and does not say whether there were others. `rotated` is true if
+    the log no longer begins as it did while the pod ran.
+    """
+    if rotated and is_short(tail):
+        cause = "the node rotated the log just before the container ended"
+    elif not tail and _mentions(task, report.OUTPUT_MARK):
+        cause = "the log is empty, as it is after the node has rotated it"
+    else:
+        return
+    raise ValueError(
+        f"may be lost: {cause}. End with the line {report.OUTPUT_MARK}[] or write to HOPS_OUTPUT_FILE, and exit at once"
+    )
+
+
+def is_short(tail: bytes) -> bool:
+    """Whether a log has fewer lines than are searched for the output."""
+    return tail.count(b"\n") < report.TAIL_LINES
+
+
+def _mentions(task: Task, word: str) -> bool:
+    scripts = (work.script or "" for work in (task.python, task.spark) if work)
+    return any(word in text for text in (*(task.command or ()), *(task.args or ()), *scripts))
 
 
 def check_output(text: str) -> None:

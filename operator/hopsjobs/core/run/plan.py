@@ -126,6 +126,16 @@ class Collect:
 
     verb: ClassVar = Verb.COLLECT
     attempt: Attempt
+    task: Task
+    is_taken: bool
+    """A dependant, a trigger or a parent run takes the output."""
+
+
+@dataclass(frozen=True, slots=True)
+class SampleLog:
+    """Note how a running pod's log begins, which later shows whether the node has rotated it."""
+
+    attempt: PodAttempt
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +154,7 @@ class AddFinalizer:
     attempt: PodAttempt
 
 
-Step = Stop | Delete | AddFinalizer | Signal | Confirm | Collect | Inspect
+Step = Stop | Delete | AddFinalizer | Signal | Confirm | Collect | SampleLog | Inspect
 
 
 @dataclass(frozen=True, slots=True)

@@ -138,8 +138,8 @@ def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
     if out_of_time and waiting:
         waiting = EMPTY
         if entry.failure is None:
+            entry.message = _timeout_message(entry, seen)
             entry.failure, entry.reason = State.FAILED, Reason.RUN_TIMED_OUT
-            entry.message = "The run passed its runTimeoutSeconds before every instance had started."
     if not entry.active and not waiting:
         _close(plan_input, plan, table, node)
         return True
@@ -149,6 +149,15 @@ def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
     _describe(plan_input, node, entry, seen, waiting)
     table.set_state(node.position, _open_state(plan_input, seen, entry))
     return False
+
+
+def _timeout_message(entry: TaskStatus, seen: Observed) -> str:
+    """For a task that still had instances to start when its run ran out of time."""
+    reason, cause = seen.note or (entry.reason, entry.message)
+    if not entry.retries:
+        return f"The run passed its runTimeoutSeconds before every instance had started. {cause}".rstrip()
+    message = f"The run passed its runTimeoutSeconds while waiting to retry, after {entry.attempts} attempt(s)."
+    return f"{message} {cause}" if reason == Reason.RETRYING else message
 
 
 def _open(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> None:
@@ -202,18 +211,16 @@ def _open_state(plan_input: PlanInput, seen: Observed, entry: TaskStatus) -> Sta
     return State.RUNNING if running else State.SUBMITTED if entry.active else State.ACCEPTED
 
 
-_HANDLER_RULES = ("AllDone", "AtLeastOneFailed", "AllFailed")
-
-
 def _state_without_running(node: Node, table: TaskTable, *, keep_going: bool) -> tuple[State, str] | None:
     """The state and reason in which the node ends at once, or None if it is to run."""
     broken = table.among(BROKEN_STATES)
     unmet = _unmet_outcome(node, table)
-    if node.earlier & broken and not keep_going:
+    if node.earlier & broken and not keep_going and not _handles_a_failure(node, table):
         unmet = State.UPSTREAM_FAILED
     if node.kind is NodeKind.PROBE:
-        # If a dependency ran, `upToDateIf` is not checked and the task runs.
-        rebuilt = node.needs - table.among((State.SKIPPED, State.EXCLUDED))
+        # If a dependency ran in this phase or was built, `upToDateIf` is not checked and the task runs.
+        ran = node.needs - table.among((State.SKIPPED, State.EXCLUDED))
+        rebuilt = any(table.graph.nodes[position].phase in (node.phase, "build") for position in ran)
         return (State.EXCLUDED, Reason.NOT_ASKED) if unmet or rebuilt else None
     if unmet:
         return unmet, ""
@@ -223,7 +230,7 @@ def _state_without_running(node: Node, table: TaskTable, *, keep_going: bool) ->
 
 
 def _handles_a_failure(node: Node, table: TaskTable) -> bool:
-    return node.task.run_if in _HANDLER_RULES and bool(node.needs & table.among(BROKEN_STATES))
+    return node.is_handler and bool(node.needs & table.among(BROKEN_STATES))
 
 
 def _unmet_outcome(node: Node, table: TaskTable) -> State | None:

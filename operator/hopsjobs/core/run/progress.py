@@ -26,7 +26,23 @@ def output_names(run: str, run_uid: str, node: Node, entry: TaskStatus) -> list[
     return [names.output_name(run, run_uid, node.id, instance) for instance in entry.outputs]
 
 
-def run_output_names(run: str, run_uid: str, graph: Graph, status: RunStatus) -> list[str]:
-    """The ConfigMaps whose `output_records`, in this order, are the run's output. With none, it has no output."""
-    last = ((node, entry) for node, entry in task_statuses(graph, status) if node.position in graph.last_tasks)
-    return [name for node, entry in last for name in output_names(run, run_uid, node, entry)]
+def last_tasks(graph: Graph, status: RunStatus) -> list[tuple[Node, TaskStatus]]:
+    """The tasks whose outputs, in this order, are the run's output: those that no other task of their phase follows.
+
+    A handler counts only if it gave an output. Otherwise, adding one would take the run's output away.
+    """
+    last, followed = [], EMPTY
+    for node, entry in reversed(list(task_statuses(graph, status))):
+        if node.position not in graph.output_phase or node.kind is NodeKind.PROBE:
+            continue
+        counts = bool(entry.outputs) or not (node.is_handler or node.position in graph.failure_branches)
+        if counts and node.position not in followed:
+            last.append((node, entry))
+        if counts or node.position in followed:
+            followed |= node.needs
+    return last[::-1]
+
+
+def had_no_records(entry: TaskStatus) -> bool:
+    """Whether a task finished without a pod, because its payload was empty. Its output is then `[]`."""
+    return entry.state is State.FINISHED and not entry.finished

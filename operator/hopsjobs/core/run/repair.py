@@ -81,6 +81,7 @@ def _reopened(node: Node, entry: TaskStatus, same_run: bool) -> TaskStatus:
         finished=entry.finished,
         skipped=entry.skipped,
         outputs=entry.outputs,
+        output_unread=entry.output_unread,
         attempts=entry.attempts if same_run else 0,
         retries=retry_states.retries(),
         started_at=entry.started_at if same_run else None,

@@ -15,6 +15,8 @@ from hopsjobs.core.run.attempts import Attempt, AttemptResult, PodAttempt
 
 _FREE_ATTEMPTS = 3
 _LONGEST_BACKOFF_SECONDS = 300
+# As in the kubelet, an attempt that ran this long was healthy, and the backoff starts anew.
+_HEALTHY_RUN = timedelta(minutes=10)
 
 
 class RetryState(NamedTuple):
@@ -25,6 +27,7 @@ class RetryState(NamedTuple):
     disruptions: int = 0
     escalations: int = 0
     not_before: datetime | None = None
+    backoffs: int = 0
 
 
 FIRST = RetryState()
@@ -35,7 +38,7 @@ class RetryStates:
 
     def __init__(self, retries: list[Retry]) -> None:
         self._groups = {
-            RetryState(r.attempt, r.failures, r.disruptions, r.escalations, r.not_before): r.instances for r in retries
+            RetryState(*(getattr(retry, name) for name in RetryState._fields)): retry.instances for retry in retries
         }
         self._retried = EMPTY
         for instances in self._groups.values():
@@ -73,12 +76,14 @@ class RetryStates:
 
 def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now: datetime) -> RetryState | None:
     """The state for the instance's next attempt, or None if the instance has failed for good."""
-    following = retry_state._replace(attempt=attempt.number + 1, not_before=None)
+    was_healthy = attempt.started_at is not None and now - attempt.started_at >= _HEALTHY_RUN
+    backoffs = 0 if was_healthy else retry_state.backoffs
+    following = retry_state._replace(attempt=attempt.number + 1, not_before=None, backoffs=backoffs)
     match attempt.outcome:
         case AttemptResult.DRAINED:
             return following
         case AttemptResult.NEVER_STARTED:
-            return following._replace(not_before=_backoff(attempt.number, now))
+            return following._replace(not_before=_backoff(backoffs + 1, now), backoffs=backoffs + 1)
         case AttemptResult.DISRUPTED if retry_state.disruptions < (task.max_disruptions or 0):
             return following._replace(disruptions=retry_state.disruptions + 1)
         case AttemptResult.OUT_OF_TIME | AttemptResult.ABANDONED:
@@ -93,12 +98,13 @@ def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now:
     if 0 <= budget <= retry_state.failures:
         return None
     began = attempt.started_at or attempt.created_at or now
-    waits = [_backoff(retry_state.failures + 1, now) if budget < 0 or not attempt.uid else None]
+    waits = [_backoff(backoffs + 1, now) if budget < 0 or not attempt.uid else None]
     if task.min_retry_interval_millis:
         # The start is known only to the second, rounded down.
         waits.append(_next_second(began + timedelta(seconds=1, milliseconds=task.min_retry_interval_millis)))
     return following._replace(
         failures=retry_state.failures + 1,
+        backoffs=backoffs + 1,
         escalations=retry_state.escalations + bool(task.escalate_tier and attempt.reason == Reason.OOM_KILLED),
         not_before=max((wait for wait in waits if wait and wait > now), default=None),
     )

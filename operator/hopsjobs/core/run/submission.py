@@ -5,6 +5,7 @@ from datetime import datetime
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.times import format_time
 
@@ -58,6 +59,14 @@ def payload_manifest(created_run: Manifest, payload: str | None) -> Manifest | N
         return None
     metadata = created_run["metadata"]
     return text_manifest(_payload_name(metadata["name"], payload), metadata["name"], metadata["uid"], payload)
+
+
+def check_has_its_payload(run: Manifest) -> None:
+    """Raises InvalidInput for the repair of a triggered run that was made without the output meant for it."""
+    metadata = run["metadata"]
+    if refusal := metadata.get("annotations", {}).get(names.REFUSAL_ANNOTATION):
+        cause = f"{metadata['name']} never got its payload, so run the upstream Job again instead ({refusal})"
+        raise InvalidInput("spec.repairOf", cause)
 
 
 def text_manifest(name: str, run: str, run_uid: str, text: str) -> Manifest:

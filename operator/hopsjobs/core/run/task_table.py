@@ -4,6 +4,7 @@ A pass pays only for the nodes that it touches. In a large run, nodes that are a
 not grow with the graph.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from hopsjobs.api.indexes import EMPTY, IndexSet
@@ -94,11 +95,13 @@ def entries_for(graph: Graph, parts: list[tuple[IndexSet, TaskStatus]]) -> list[
         parts = [(EMPTY.plus(position), entry) for nodes, entry in parts for position in nodes]
     parts.sort(key=lambda part: part[0].bits & -part[0].bits)
     groups: dict[Hashable, tuple[IndexSet, TaskStatus, str]] = {}
-    messages = 0
+    # Failures are counted apart, so that no number of waiting tasks can push out the cause of one.
+    messages: Counter[bool] = Counter()
     for nodes, entry in parts:
-        messages += bool(entry.message)
+        has_failed = entry.failure is not None or entry.state in FAILURE_STATES
+        messages[has_failed] += bool(entry.message)
         message = entry.message
-        if messages > _MAX_MESSAGES:
+        if messages[has_failed] > _MAX_MESSAGES:
             message = message.partition("\n")[0][:_SHORT_MESSAGE] if listed else ""
         likeness = nodes if listed else (message, *_likeness(entry))
         groups[likeness] = (nodes | groups[likeness][0] if likeness in groups else nodes, entry, message)
@@ -108,7 +111,8 @@ def entries_for(graph: Graph, parts: list[tuple[IndexSet, TaskStatus]]) -> list[
 def _likeness(entry: TaskStatus) -> tuple[Hashable, ...]:
     sets = (entry.active, entry.finished, entry.failed, entry.skipped, entry.outputs)
     retries = tuple(tuple(vars(retry).values()) for retry in entry.retries)
-    return (entry.state, entry.failure, entry.reason, entry.instances, entry.attempts, retries, *(s.bits for s in sets))
+    counts = (entry.instances, entry.attempts, entry.output_unread)
+    return (entry.state, entry.failure, entry.reason, retries, *counts, *(each.bits for each in sets))
 
 
 def _written(graph: Graph, nodes: IndexSet, entry: TaskStatus, message: str, listed: bool) -> TaskStatus:

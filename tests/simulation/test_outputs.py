@@ -1,0 +1,155 @@
+"""What a run hands on: real data is never replaced by a default payload, and a lost output is an error."""
+
+import json
+
+import pytest
+
+from hopsjobs.api import names
+from tests.simulation.kubelet import FOREVER, Script
+from tests.simulation.runs import FAILS, finish, submit
+from tests.support.objects import job, label, run, task
+from tests.support.pod_files import mounted
+
+SAMPLE, REAL = [{"sample": 1}], [{"real": 1}]
+GIVES_REAL = Script(message=json.dumps(REAL))
+
+
+def follower(when="Success", **spec):
+    return job("next", triggers=[{"jobName": "j", "when": when}], **({"payload": SAMPLE} | spec))
+
+
+def by_task(**scripts):
+    return lambda pod: scripts.get(label(pod, "task"), Script()) if label(pod, "job") == "j" else Script()
+
+
+def triggered(sim, state="FINISHED"):
+    return sim.wait_for_state(sim.wait_for_runs(1, job="next")[0], state)
+
+
+def received(sim):
+    """The records that the triggered Job's pods got."""
+    triggered(sim)
+    return [record for pod in sim.pods(job="next") for record in json.loads(mounted(sim, pod, "HOPS_PAYLOAD_FILE"))]
+
+
+@pytest.mark.parametrize(
+    "handlers",
+    [
+        [task("page", "load", runIf="AtLeastOneFailed")],
+        [task("page", "load", runIf="AllFailed"), task("ticket", "page")],
+        [task("clean", "load", runIf="AllDone")],
+        [task("check", "load", phases=["verify"])],
+    ],
+)
+def test_a_handler_or_check_after_the_last_task_leaves_the_output(sim, handlers):
+    sim.apply(follower())
+    submit(sim, {"tasks": [task("first"), task("load", "first"), *handlers]})
+    finish(sim, by_task(first=Script(message="[1]"), load=GIVES_REAL))
+    assert received(sim) == REAL
+
+
+def test_a_task_that_always_runs_and_gives_an_output_is_the_last(sim):
+    sim.apply(follower())
+    submit(sim, {"tasks": [task("part"), task("merge", "part", runIf="AllDone")]})
+    finish(sim, by_task(part=Script(message="[1]"), merge=GIVES_REAL))
+    assert received(sim) == REAL
+
+
+def test_an_empty_payload_gives_an_empty_output(sim):
+    sim.apply(follower())
+    submit(sim, {}, payload=[])
+    assert triggered(sim)["spec"]["payloadJson"] == "[]"
+    assert not sim.pods()
+
+
+def test_an_empty_payload_does_not_keep_a_failure_job_from_running(sim):
+    sim.apply(follower("Failure"))
+    submit(sim, {"tasks": [task("a"), task("b")]})
+    finish(sim, by_task(a=Script(message="[]"), b=FAILS))
+    assert received(sim) == SAMPLE
+
+
+def test_a_last_task_that_is_up_to_date_does_not_bring_the_default_payload(sim):
+    sim.apply(follower())
+    submit(sim, {"upToDateIf": ["true"]})
+    assert received(sim) == []
+
+
+def test_a_last_task_that_gives_no_output_leaves_the_default_payload(sim):
+    sim.apply(follower())
+    submit(sim, {})
+    assert received(sim) == SAMPLE
+
+
+def test_a_trigger_that_came_after_an_output_went_unread_refuses_its_run(sim):
+    submit(sim, {"instances": 2})
+    sim.node.auto(lambda pod: Script(60 if label(pod, "instance") == "1" else 1, log="HOPS_OUTPUT [1]\n"))
+    sim.run_for(30)
+    sim.apply(follower())
+    assert "before anything took its output" in triggered(sim, "INITIALIZATION_FAILED")["status"]["message"]
+
+
+def test_a_triggered_run_that_was_refused_for_its_size_cannot_be_repaired(sim):
+    sim.apply(follower())
+    submit(sim, {"instances": 2})
+    finish(sim, Script(log=f'HOPS_OUTPUT ["{"x" * 600_000}"]\n'))
+    sim.apply(run("again", "next", repairOf=triggered(sim, "INITIALIZATION_FAILED")["metadata"]["name"]))
+    assert "never got its payload" in sim.wait_for_state("again", "INITIALIZATION_FAILED")["status"]["message"]
+    assert not sim.pods(job="next")
+
+
+@pytest.mark.parametrize("note", ["dumped 12 tables\n", "[INFO] done", "x" * 5000], ids=["text", "bracket", "long"])
+@pytest.mark.parametrize("tasks", [[task("dump")], [task("dump"), task("after", "dump")]], ids=["alone", "followed"])
+def test_plain_text_in_the_termination_message_fails_nothing(sim, note, tasks):
+    submit(sim, {"tasks": tasks, "maxRetries": 1})
+    assert finish(sim, Script(message=note))["state"] == "FINISHED"
+    assert len(sim.pods()) == len(tasks)
+
+
+def test_a_marked_line_is_found_beside_plain_text(sim):
+    sim.apply(follower())
+    submit(sim, {})
+    finish(sim, by_task(main=Script(message="done", log=f"HOPS_OUTPUT {json.dumps(REAL)}\n")))
+    assert received(sim) == REAL
+
+
+def test_plain_text_does_not_bring_the_default_payload(sim):
+    sim.apply(follower())
+    submit(sim, {})
+    assert finish(sim, Script(message="a.csv"))["state"] == "FINISHED"
+    assert "plain text" in triggered(sim, "INITIALIZATION_FAILED")["status"]["message"]
+
+
+@pytest.mark.parametrize(("message", "command"), [('[{"a": 1},', "true"), ("a.csv", "ls > $HOPS_OUTPUT_FILE")])
+def test_text_that_was_meant_as_an_output_must_be_json_if_something_takes_it(sim, message, command):
+    submit(sim, {"tasks": [task("list", command=["sh", "-c", command]), task("after", "list")]})
+    assert finish(sim, Script(message=message))["reason"] == "InvalidOutput"
+
+
+@pytest.mark.parametrize("left", ["", "2, 3]\n", "bye\n"])
+def test_a_log_that_was_rotated_at_its_end_fails_the_attempt(sim, left):
+    sim.node.auto(Script(seconds=None, log="working\n"))
+    submit(sim, {"tasks": [task("list"), task("after", "list")]})
+    pod = sim.wait_for_pod()
+    sim.run_for(10)
+    sim.cluster.server.logs[sim.namespace, pod["metadata"]["name"], names.MAIN] = left
+    sim.node.succeed(pod)
+    assert "the node rotated the log" in finish(sim)["message"]
+
+
+@pytest.mark.parametrize("log", ["", "working\n"])
+def test_a_log_that_was_not_rotated_may_lack_an_output(sim, log):
+    submit(sim, {"tasks": [task("a"), task("b", "a")]})
+    assert finish(sim, Script(seconds=30, log=log))["state"] == "FINISHED"
+
+
+def test_an_empty_log_fails_a_command_that_prints_the_marked_line(sim):
+    submit(sim, {"tasks": [task("a", command=["sh", "-c", "echo HOPS_OUTPUT $(list)"]), task("b", "a")]})
+    assert "the log is empty" in finish(sim)["message"]
+
+
+def test_a_silent_pod_costs_few_looks_at_its_log(sim):
+    sim.node.auto(FOREVER)
+    submit(sim, {"tasks": [task("a"), task("b", "a")]})
+    sim.run_for(900)
+    assert 0 < sum(request.subresource == "log" for request in sim.requests) < 10
