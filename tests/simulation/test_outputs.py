@@ -98,12 +98,18 @@ def test_a_triggered_run_that_was_refused_for_its_size_cannot_be_repaired(sim):
     assert not sim.pods(job="next")
 
 
-@pytest.mark.parametrize("note", ["dumped 12 tables\n", "[INFO] done", "x" * 5000], ids=["text", "bracket", "long"])
+@pytest.mark.parametrize("note", ["dumped 12 tables\n", "[INFO] done"])
 @pytest.mark.parametrize("tasks", [[task("dump")], [task("dump"), task("after", "dump")]], ids=["alone", "followed"])
 def test_plain_text_in_the_termination_message_fails_nothing(sim, note, tasks):
     submit(sim, {"tasks": tasks, "maxRetries": 1})
     assert finish(sim, Script(message=note))["state"] == "FINISHED"
     assert len(sim.pods()) == len(tasks)
+
+
+@pytest.mark.parametrize("message", ["x" * 5000, "{broken"], ids=["cut", "broken"])
+def test_no_termination_message_fails_a_task_whose_output_nothing_takes(sim, message):
+    submit(sim, {})
+    assert finish(sim, Script(message=message))["state"] == "FINISHED"
 
 
 def test_a_marked_line_is_found_beside_plain_text(sim):

@@ -37,8 +37,9 @@ def is_note(message: str, task: Task, *, is_taken: bool) -> bool:
     try:
         check_output(output_in_message(message) or "")
     except ValueError:
-        uses_runner = task.python or task.notebook
-        return not (is_taken and (uses_runner or _LIKE_JSON.search(message) or _mentions(task, "HOPS_OUTPUT_FILE")))
+        may_be_json = len(message.encode()) >= _SURELY_CUT or _LIKE_JSON.search(message)
+        uses_the_file = task.python or task.notebook or _mentions(task, "HOPS_OUTPUT_FILE")
+        return not (is_taken and (may_be_json or uses_the_file))
     return False
 
 
