@@ -25,7 +25,7 @@ class Violation(NamedTuple):
 def check(history):
     checker = Checker(history)
     rules = [checker.fires, checker.coverage, checker.triggers, checker.backfills, checker.attempts]
-    rules += [checker.results, checker.order, checker.caps, checker.leftovers]
+    rules += [checker.results, checker.order, checker.caps, checker.slots, checker.leftovers]
     return [Violation(*found) for rule in rules for found in rule()]
 
 
@@ -59,10 +59,24 @@ def claims(coverage, fire):
     return "through" in coverage and coverage["from"] < fire <= coverage["through"] and not gap_at(coverage, fire)
 
 
+def is_in_use(pool):
+    return any(pool.get("status", {}).get(count) for count in ("inUse", "waiting"))
+
+
+def highest_limit(pool, begin, end):
+    """The most slots that the operator can have believed in between two moments. Its status shows what it has seen."""
+    seen = [each.get("status", {}).get("observedGeneration", 0) for each in pool.versions if moment(each) <= begin]
+    known = [each for each in pool.versions if each["metadata"]["generation"] >= max(seen, default=0)]
+    if pool.blurred < end:
+        return max(each["spec"]["slots"] for each in pool.versions)
+    return max((each["spec"]["slots"] for each in known if moment(each) < end), default=0)
+
+
 class Checker:
     def __init__(self, history):
         self.jobs = {job.name: job.spec for job in history["Job"]}
         self.schedules = [each for each in history["Schedule"] if not each.spec.get("suspend")]
+        self.pools = history["Pool"]
         self.runs, self.pods = history["OnDemandRun"], history["Pod"]
         self.runs_of_job = grouped(self.runs, lambda run: run.spec["jobName"])
         self.pods_of_run = grouped(self.pods, lambda pod: pod.versions[0]["metadata"]["ownerReferences"][0]["uid"])
@@ -232,6 +246,21 @@ class Checker:
                 spans = [span(pod, run) for pods in instances for pod in pods]
                 if most_at_once(spans) > task.get("parallelism", len(instances)):
                     yield "a cap was passed", f"parallelism of {task['key']} in {run.name}"
+
+    def slots(self):
+        def end(pod):
+            return min(pod.earliest(has_pod_ended), NEVER if pod.survives else moment(pod.last))
+
+        for pool in self.pools:
+            users = [run for run in self.runs if pool.name in self.jobs[run.spec["jobName"]].get("pools", [])]
+            spans = [(pod, end(pod), run) for run in users for pod in self.pods_of_run[run.uid]]
+            for pod, _, run in spans:
+                in_use = 1 + sum(other.created < pod.created < until for other, until, _ in spans)
+                # The pod's slot can have been granted at any moment since its run was made.
+                if in_use > highest_limit(pool, run.created, pod.created):
+                    yield "a Pool's limit was exceeded", f"{pod.name} took slot {in_use} of {pool.name}"
+            if is_in_use(pool.last):
+                yield "a slot leaked", f"{pool.name}: {pool.last['status']}"
 
     def leftovers(self):
         for child in [*self.pods, *(run for run in self.runs if run.label("job"))]:

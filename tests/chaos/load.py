@@ -5,8 +5,8 @@ import json
 import random
 import time
 
-from tests.chaos.checker import TRACKING_LABEL
-from tests.support.objects import ENDED, job, label, run, schedule, state, task, timestamp
+from tests.chaos.checker import TRACKING_LABEL, is_in_use
+from tests.support.objects import ENDED, job, label, pool, run, schedule, state, task, timestamp
 
 HOUR = 3600
 SUBMISSION_SECONDS = 0.25
@@ -37,17 +37,25 @@ JOBS = {name: {"maxDisruptions": 1} for name in SCHEDULES} | {
     "on-success": {"triggers": [{"jobName": "source", "when": "Success"}]},
     "on-failure": {"triggers": [{"jobName": "source", "when": "Failure"}]},
     "hourly": {"maxRetries": 1},
+    "pooled": {"pools": ["database"], "instances": 2, "maxRetries": 1},
+    "two-pools": {"pools": ["database", "service"]},
+    # Its runs are stopped while they hold a slot or wait for one.
+    "replaces": {"pools": ["service"], "priority": 1, "maxDisruptions": 1},
 }
+POOLS = {"database": 3, "service": 2}
+SUBMISSIONS_PER_LIMIT = 24
 SUBMISSIONS = ["diamond", "flaky", "sliced", "capped", "capped", "capped", "source", "source", "source", "hourly"]
+SUBMISSIONS += ["pooled", "two-pools"]
 
 
 def is_done(api, last_fires):
-    """Whether the Schedules have got to their last fires, and no run, trigger or pod is left to see to."""
+    """Whether the Schedules have got to their last fires, and no run, trigger, pod or slot is left to see to."""
     through = {each["metadata"]["name"]: each["status"].get("coverage", {}) for each in api.list("Schedule")}
     return (
         all(through[name].get("through", "") >= fire for name, fire in last_fires.items())
         and all(state(each) in ENDED and not each["status"].get("triggers") for each in api.runs())
         and not any(pod["metadata"].get("finalizers") for pod in api.list("Pod"))
+        and not any(map(is_in_use, api.list("Pool")))
     )
 
 
@@ -57,8 +65,9 @@ class Load:
         self._submissions = self._runs()
 
     def start(self):
-        """Applies the Jobs and the Schedules."""
+        """Applies the Pools, the Jobs and the Schedules."""
         self._node.auto(self._play, sigterm_exit_code=0)
+        self._apply(*(pool(name, slots) for name, slots in POOLS.items()))
         self._apply(*(job(name, history=HISTORY, **spec) for name, spec in JOBS.items()))
         self._apply(schedule("hourly", "hourly", "0 0 * ? * *", suspend=True))
         for name in JOBS:
@@ -68,7 +77,7 @@ class Load:
             self._apply(schedule(name, name, f"0/{period} * * ? * *", startTime=behind, **spec))
 
     def submit(self):
-        """Applies the next run."""
+        """Applies the next run, or lowers or raises a Pool's limit."""
         self._apply(next(self._submissions))
 
     def end_schedules(self):
@@ -96,6 +105,10 @@ class Load:
                 spec["payload"] = [{"record": each} for each in range(dice.randint(1, 10))]
             if name == "hourly":
                 spec |= {"backfill": {"scheduleName": name, "reprocess": "All"}, "parallelism": 3}
+            if "pools" in JOBS[name]:
+                spec["priority"] = dice.randint(0, 2)
+            if number % SUBMISSIONS_PER_LIMIT == 0:
+                yield pool("database", 1 if number // SUBMISSIONS_PER_LIMIT % 2 else POOLS["database"])
             yield run(f"{name}-{number}", name, **spec)
 
     def _play(self, pod):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.chaos import checker, history
 from tests.support.cluster import REPOSITORY
-from tests.support.objects import FINALIZER, epoch, job, run, schedule, task, timestamp
+from tests.support.objects import FINALIZER, epoch, job, pool, run, schedule, task, timestamp
 
 RESOURCES = {kind: resource for resource, kind in history.KINDS.items()}
 FIRST, SECOND = timestamp(5), timestamp(10)
@@ -158,6 +158,24 @@ def test_too_many_runs_of_a_job_at_once_are_found(story):
     story.exit(pod)
     story.write(first, state="FINISHED")
     assert story.broken_rules() == {"a cap was passed"}
+
+
+@pytest.mark.parametrize(("seen", "rules"), [(1, set()), (2, {"a Pool's limit was exceeded"})])
+def test_a_pod_in_a_full_pool_is_found_once_the_operator_has_seen_the_lower_limit(story, seen, rules):
+    story.write(job("j", pools=["db"]))
+    limit = story.write(pool("db", 2), metadata={"generation": 1})
+    first = story.run("first")
+    pod = story.pod(first)
+    story.write(limit | {"spec": {"slots": 1}}, metadata={"generation": 2}, observedGeneration=seen)
+    story.complete(story.run("second"))
+    story.exit(pod)
+    story.write(first, state="FINISHED")
+    assert story.broken_rules() == rules
+
+
+def test_a_slot_that_is_still_held_at_the_end_is_found(story):
+    story.write(pool("db", 1), inUse=1)
+    assert story.broken_rules() == {"a slot leaked"}
 
 
 def test_a_write_that_a_killed_api_server_did_not_log_is_no_violation(story):

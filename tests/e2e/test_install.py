@@ -48,6 +48,7 @@ ROLES = ("viewer", "runner", "author")
 LEAST_ROLE = {
     "list jobs.hopsjobs.io": "viewer",
     "watch ondemandruns.hopsjobs.io": "viewer",
+    "list pools.hopsjobs.io": "viewer",
     "get pods/log": "viewer",
     "get configmaps": "viewer",
     "create ondemandruns.hopsjobs.io": "runner",
@@ -57,6 +58,7 @@ LEAST_ROLE = {
     "create jobs.hopsjobs.io": "author",
     "override jobs.hopsjobs.io": "author",
     "patch schedules.hopsjobs.io": "author",
+    "patch pools.hopsjobs.io": "author",
     "patch ondemandruns.hopsjobs.io/status": None,
     "create pods": None,
     "create pods/exec": None,

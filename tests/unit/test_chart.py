@@ -13,7 +13,7 @@ from scripts.localcluster import ClusterError
 from scripts.localcluster.programs import program
 from tests.support.client import manifests
 from tests.support.cluster import REPOSITORY
-from tests.support.objects import job, run, schedule
+from tests.support.objects import job, pool, run, schedule
 
 GITOPS = REPOSITORY / "examples/gitops"
 POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
@@ -162,11 +162,12 @@ def test_kustomize_follows_every_name_and_image(tmp_path):
         "spark": {"configMap": keyed},
         "runJob": {"jobName": "old"},
     }
-    task = container | compute | work
+    task = container | compute | work | {"pools": ["old"]}
     payload = {"payloadFrom": {"configMap": keyed}}
     objects = [
         job("old", **task, tasks=[task], computes=[compute], triggers=[{"jobName": "old"}]),
         schedule("old", "old", "@daily", run=payload),
+        pool("old", 1),
         run("old", "old", **payload, backfill={"scheduleName": "old"}, repairOf="old"),
         *({"apiVersion": "v1", "kind": k, "metadata": named} for k in ("ServiceAccount", "PersistentVolumeClaim")),
     ]
@@ -183,8 +184,8 @@ def test_kustomize_follows_every_name_and_image(tmp_path):
 
     built = call("kubectl", "kustomize", tmp_path)
 
-    assert len(objects_of(built)) == 7
-    assert [line for line in built.stdout.splitlines() if line.endswith(": old")] == []
+    assert len(objects_of(built)) == 8
+    assert [line for line in built.stdout.splitlines() if line.endswith(" old")] == []
 
 
 def test_the_argo_cd_component_adds_a_check_for_each_kind_and_keeps_other_settings(tmp_path):

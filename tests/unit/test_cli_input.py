@@ -114,6 +114,10 @@ def test_a_timeout_is_read_in_seconds(text, seconds):
     assert parse(["run", "j", "--timeout", text]).timeout == seconds
 
 
+def test_a_priority_may_be_negative_and_is_unset_by_default():
+    assert (spec_of("run j --priority -5")["priority"], spec_of("run j")["priority"]) == (-5, None)
+
+
 def test_options_mean_the_same_before_between_and_after_the_arguments():
     after = spec_of("job build main year=2018 -f -nl -k -j 4 -t a -d b --dry-run -n team")
     assert after == spec_of("-n team job build -f -nl -k -j 4 -t a -d b --dry-run main year=2018")

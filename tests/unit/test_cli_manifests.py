@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.support.cli import hops, refusal
-from tests.support.objects import job, run, schedule, task
+from tests.support.objects import job, pool, run, schedule, task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CRON_JOB = EXAMPLES / "client" / "cronjob.yaml"
@@ -40,6 +40,7 @@ YEARLY = job("j", parameters=[{"name": "year", "type": "integer"}])
         ([job("j", python={"package": "p"})], "spec.python: package and entryPoint go together"),
         ([job("j", alerts=[{"receiver": "r", "status": "failed", "afterSeconds": 1}])], "spec.alerts[0]: only for"),
         ([job("j", tasks=[task("a", "b"), task("b", "a")])], "spec.tasks: dependsOn forms a cycle"),
+        ([pool("db", -1)], "spec.slots: Input should be greater than or equal to 0"),
         ([job("J")], "metadata.name: must be"),
         ([job("j") | {"apiVersion": "hopsjobs.io/v1"}], "apiVersion: must be hopsjobs.io/v1alpha1"),
         ([job("j"), job("j")], "metadata.name: is also defined at -:1"),
@@ -82,6 +83,11 @@ def test_a_backfill_takes_parameters_from_its_schedule():
 def test_a_backfill_of_a_schedule_in_another_file_is_a_warning():
     (found,) = findings(YEARLY, backfill(), code=0)
     assert found.startswith("spec.backfill.scheduleName: no Schedule 's'")
+
+
+def test_a_pool_in_another_file_is_a_warning():
+    (message,) = findings(pool("db", 1), job("j", tasks=[task("a", pools=["db", "bd"])]), code=0)
+    assert message.startswith("spec.tasks[0].pools[1]: no Pool 'bd'")
 
 
 def test_a_backfill_must_name_the_job_of_its_schedule():

@@ -34,6 +34,17 @@ def test_a_record_stays_the_text_that_was_sent(body):
     assert read_run_request(body.encode()).manifest() == {"payload": f"[{RECORD}]"}
 
 
+@pytest.mark.parametrize("priority", [0, -3])
+def test_a_request_may_bring_a_priority(priority):
+    assert read_run_request(b'{"priority": %d}' % priority).manifest() == {"priority": priority}
+
+
+@pytest.mark.parametrize("priority", [b'"high"', b"1.5", b"4294967296"])
+def test_a_priority_that_is_no_small_integer_is_refused(priority):
+    with pytest.raises(InvalidInput, match="priority"):
+        read_run_request(b'{"priority": %s}' % priority)
+
+
 def test_no_payload_differs_from_an_empty_one():
     payloads = [read_run_request(body).payload for body in (b"", b"{ }", b'{"payload": null}', b"[]")]
     assert payloads == [None, None, None, "[]"]

@@ -58,6 +58,7 @@ def _summary_fields(execution: Execution) -> Iterator[tuple[str, object]]:
         " ".join([annotations.get(names.ORIGIN_ANNOTATION, "Applied"), *filter(None, map(annotations.get, source))]),
     )
     yield "Repair of", spec.repair_of
+    yield "Priority", spec.priority is not None and str(spec.priority)
     yield "Submitted", format_time(execution.submission_time)
     yield "Took", _elapsed(status.started_at, status.finished_at)
     yield "Interval", (spec.start_time or spec.end_time) and f"{spec.start_time or '?'} to {spec.end_time or '?'}"
@@ -106,7 +107,10 @@ def _add_tasks(top: "Tree", entries: list[tuple[Node, TaskStatus]], keys: list[s
             f" and {len(unlisted) - 5} more" if unlisted[5:] else ""
         )
         name = f"{entry.key} (upToDateIf)" if entry.probe else entry.key
-        branch = parent.add(_line(name, entry.state, *_details(entry), listed and f"also after {listed}"))
+        pools = ", ".join(node.pools)
+        branch = parent.add(
+            _line(name, entry.state, *_details(entry), pools and f"pools: {pools}", listed and f"also after {listed}")
+        )
         if entry.message:
             assert isinstance(branch.label, Text)
             branch.label.append(f"\n{printable(entry.message.rstrip())}", "dim")

@@ -52,6 +52,7 @@ class SubmitOptions(ClusterOptions):
     """The options of every command that creates a run and waits for it."""
 
     run_name: Annotated[str | None, Option("--name", metavar="NAME", help="the run's name, for safe retries")] = None
+    priority: Annotated[int | None, Option(metavar="N", help="higher goes first when it waits for a slot")] = None
     follow: Annotated[bool, Option("--follow", help="print the logs as they come")] = False
     no_wait: NoWait = False
     timeout: Annotated[int | None, Option(parser=_seconds, metavar="DURATION", help="stop waiting after it")] = None

@@ -49,6 +49,7 @@ def run_spec(options: RunOptions) -> Manifest:
         "keepGoing": options.keep_going,
         "dryRun": options.dry_run,
         "parallelism": options.parallelism,
+        "priority": options.priority,
         "fromSnapshot": options.from_snapshot,
         "saveSnapshot": options.save_snapshot,
     }
@@ -122,6 +123,7 @@ def backfill(options: BackfillOptions) -> None:
         await_termination=False,
         reprocess=options.reprocess.title(),
         parallelism=options.parallelism,
+        priority=options.priority,
         dry_run=options.dry_run,
         name=options.run_name,
     )
@@ -131,7 +133,7 @@ def backfill(options: BackfillOptions) -> None:
 def repair(options: RepairOptions) -> None:
     """The `repair` command."""
     failed = newest_run(project_of(options).client, options.name)
-    _report_run(failed.repair(await_termination=False, name=options.run_name), options)
+    _report_run(failed.repair(await_termination=False, name=options.run_name, priority=options.priority), options)
 
 
 def _report_run(execution: Execution, options: SubmitOptions, *, app: bool = False) -> None:

@@ -155,11 +155,19 @@ class Execution:
         self._patch_spec(restartGeneration=self.spec.restart_generation + 1, suspend=None)
         return self.wait_until(lambda run: run.status.restart_generation > done) if wait else self
 
-    def repair(self, await_termination: bool = True, *, name: str | None = None) -> "Execution":
+    def set_priority(self, priority: int | None) -> Self:
+        """Moves it and its children in the queues for slots. None goes back to its parent's or its Job's priority."""
+        self._require_active("reprioritize")._patch_spec(priority=priority)
+        return self
+
+    def repair(
+        self, await_termination: bool = True, *, name: str | None = None, priority: int | None = None
+    ) -> "Execution":
         """A new run that redoes only what failed and what depends on it."""
         if not self.refresh().ended or self.success:
             raise Conflict(f"run {self.name} is {self.state}; only a run that ended without success can be repaired")
-        spec = {"repairOf": self.name, "parallelism": self.spec.parallelism}
+        spec: Manifest = {"repairOf": self.name, "parallelism": self.spec.parallelism}
+        spec["priority"] = self.spec.priority if priority is None else priority
         repair = Execution(self.client, submit_run(self.client, self.client.get(JOBS, self.job_name), spec, None, name))
         return repair.await_termination() if await_termination else repair
 

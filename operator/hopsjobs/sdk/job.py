@@ -112,6 +112,7 @@ class Job:
         dry_run: bool = False,
         from_snapshot: str | None = None,
         save_snapshot: str | None = None,
+        priority: int | None = None,
         name: str | None = None,
     ) -> Execution:
         """Runs it and, by default, waits. For an app it always waits, until the app is ready.
@@ -137,6 +138,7 @@ class Job:
             "dryRun": dry_run,
             "fromSnapshot": from_snapshot,
             "saveSnapshot": save_snapshot,
+            "priority": priority,
         }
         stored = self.client.get(JOBS, self.object_name)
         execution = Execution(self.client, submit_run(self.client, stored, spec, payload, name))
@@ -243,11 +245,18 @@ class Job:
         *,
         reprocess: Literal["Missing", "All"] = "Missing",
         parallelism: int = 1,
+        priority: int | None = None,
         dry_run: bool = False,
     ) -> Execution:
         """Runs its Schedule's intervals in the window: by default, those that have not succeeded."""
         return self._only_schedule().backfill(
-            start_time, end_time, await_termination, reprocess=reprocess, parallelism=parallelism, dry_run=dry_run
+            start_time,
+            end_time,
+            await_termination,
+            reprocess=reprocess,
+            parallelism=parallelism,
+            priority=priority,
+            dry_run=dry_run,
         )
 
     def _some_schedules(self) -> list[JobSchedule]:

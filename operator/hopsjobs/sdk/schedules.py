@@ -104,6 +104,7 @@ class JobSchedule:
         *,
         reprocess: str = "Missing",
         parallelism: int = 1,
+        priority: int | None = None,
         dry_run: bool = False,
         name: str | None = None,
     ) -> Execution:
@@ -111,6 +112,7 @@ class JobSchedule:
         spec: Manifest = {
             "backfill": {"scheduleName": self.name, "reprocess": reprocess},
             "parallelism": parallelism,
+            "priority": priority,
             "dryRun": dry_run,
         }
         for field, value in (("startTime", start_time), ("endTime", end_time)):

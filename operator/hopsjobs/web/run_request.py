@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from hopsjobs.api.base import Model
+from hopsjobs.api.base import Model, Priority
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.core.json_text import decode, object_members
 from hopsjobs.core.payload import join_records, split_records
 
-_FIELDS = ("payload", "parameters", "startTime", "endTime", "logicalDate")
+_FIELDS = ("payload", "parameters", "startTime", "endTime", "logicalDate", "priority")
 
 
 class RunRequest(Model):
@@ -23,6 +23,8 @@ class RunRequest(Model):
     """The end of the data interval, which is excluded."""
     logical_date: str | None = None
     """The default is startTime."""
+    priority: Priority | None = None
+    """Higher goes first when the run waits for a slot. The default is the Job's."""
 
 
 def read_run_request(body: bytes) -> RunRequest:
