@@ -1,0 +1,1 @@
+select cast(julianday(?) - julianday(?) as integer)

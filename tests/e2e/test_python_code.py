@@ -1,0 +1,35 @@
+"""Folders of code and the context on the real kubelet: as a nameless non-root user, with a read-only root."""
+
+import pytest
+import yaml
+
+from hopsjobs.sdk.connection import Connection
+from hopsjobs.sdk.project import Project
+from tests.support.cli import hops
+from tests.support.cluster import REPOSITORY
+from tests.support.confinement import RESTRICTED, confined, confined_template
+from tests.support.files import write_files
+from tests.support.objects import run
+
+pytestmark = pytest.mark.slow
+DAY = {"startTime": "2026-06-01", "endTime": "2026-06-02"}
+
+
+def test_the_sdk_packs_a_folder_and_a_crash_names_its_record(real_operator, new_namespace, kubeconfig, tmp_path):
+    api = new_namespace(RESTRICTED)
+    project = Project(Connection.from_kubeconfig(kubeconfig), api.namespace)
+    api.apply(*confined(*yaml.safe_load_all(hops("build", REPOSITORY / "examples/code").out)))
+    api.apply(run("example", "count-days", **DAY))
+
+    write_files(tmp_path, {"load.py": "import os\ndef f(record, **inputs):\n  print(inputs)\n  record and os._exit(0)"})
+    inputs = {"id": 12345678901234567890, "none": None}
+    python = {"code": {"path": tmp_path}, "module": "load", "function": "f", "inputs": inputs}
+    job = project.get_job_api().create_job("crash", {"python": python, "podTemplate": confined_template()})
+    assert job.config["python"]["inputs"] == inputs
+    api.apply(run("crash", "crash", payload=[{}, {"n": 1}]))
+
+    message = api.wait_for_state("crash", "FAILED")["status"]["message"]
+    assert "record 1: the program exited with code 0 before it finished" in message
+    assert api.logs(api.wait_for_pod(run="crash")).startswith(str(inputs))
+    api.wait_for_state("example", "FINISHED")
+    assert project.get_execution("example").output() == [{"days": 1}]
