@@ -3,6 +3,7 @@
 import pytest
 
 from hopsjobs.core.job.code import CodeFile, code_config_map
+from hopsjobs.core.pods.runner_work import RUNNER_COMMAND
 from hopsjobs.runner import layout
 from tests.simulation.kubelet import Script
 from tests.simulation.runs import finish, status_of, submit
@@ -47,6 +48,15 @@ def test_a_run_keeps_its_code_through_an_edit_a_prune_and_a_crash(sim):
     assert finish(sim, Script(seconds=5))["state"] == "FINISHED"
     pods = sim.ever_created("Pod")
     assert {label(pod, "task"): mounted_code(sim, pod) for pod in pods} == {"a": old["data"], "b": old["data"]}
+
+
+def test_a_probe_starts_through_the_runner_and_has_the_code(sim):
+    checks = code("checks")
+    sim.apply(checks)
+    submit(sim, {"python": python(checks), "upToDateIf": ["python", "-m", "load"]})
+    probe = sim.wait_for_pod()
+    assert probe["spec"]["containers"][0]["command"] == [*RUNNER_COMMAND, "python", "-m", "load"]
+    assert mounted_code(sim, probe) == checks["data"]
 
 
 def test_a_run_waits_for_code_that_is_applied_after_it(sim):

@@ -38,7 +38,8 @@ def _is_object(document: Document) -> bool:
 
 def _built(builder: Builder, document: Document) -> Manifest:
     try:
-        check_nesting(document.data.get("spec"))
+        for field, value in document.data.items():
+            check_nesting(value, str(field))
         manifest = builder.build(document.data, Path(document.path).expanduser().parent)
     except InvalidInput as error:
         raise InvalidInput(f"{document.path}:{document.line_of(error.field)}: {document.title}", str(error)) from None

@@ -20,7 +20,6 @@ class Work:
     """To be made. Each key becomes a file in `layout.FILES`."""
     source_file: str | None = None
     """What to call the run's copy of the source ConfigMap."""
-    uses_code: bool = False
     uses_scratch: bool = False
     uses_runner: bool = False
 

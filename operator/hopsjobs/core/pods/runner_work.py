@@ -14,7 +14,7 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.task import NotebookWork, PythonWork
 from hopsjobs.core.job.function_inputs import inputs_of
 from hopsjobs.core.job.parameters import env_name
-from hopsjobs.core.job.task_work import launcher_of, requirements
+from hopsjobs.core.job.task_work import code_of, launcher_of, requirements
 from hopsjobs.core.pods.pod_request import PodRequest
 from hopsjobs.core.pods.pod_work import Work, files_config_map
 from hopsjobs.runner import layout
@@ -27,6 +27,7 @@ _PACKAGE = "_hops_runner"
 def runner_work(request: PodRequest, plan: Manifest, files: dict[str, str] | None = None) -> Work:
     """Work that the runner starts. `plan` tells the runner what to do, and `files` are mounted beside it."""
     plan = plan | {
+        "code": code_of(request.node.task) is not None,
         "libraries": requirements(request.node.task.libraries or []),
         "parameters": {each.name: (each.type, env_name(each.name)) for each in request.run.job.parameters},
     }
@@ -38,8 +39,8 @@ def runner_work(request: PodRequest, plan: Manifest, files: dict[str, str] | Non
 
 
 def command_work(request: PodRequest, command: list[str] | None, files: dict[str, str] | None = None) -> Work:
-    """A plain command needs the runner, and so a Python in its image, only to install libraries."""
-    if request.node.task.libraries and command:
+    """A plain command needs the runner, and so a Python in its image, only to install libraries or unpack code."""
+    if command and (request.node.task.libraries or code_of(request.node.task)):
         work = runner_work(request, {"kind": "command"}, files)
         work.command = [*RUNNER_COMMAND, *command]
         return work
@@ -71,7 +72,6 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
     """The work of a `python` task."""
     plan = {
         "kind": launcher_of(request.node.task, is_app=request.run.job.app is not None),
-        "code": python.code is not None,
         "module": python.module,
         "package": python.package,
         "entryPoint": python.entry_point,
@@ -81,7 +81,6 @@ def python_work(request: PodRequest, python: PythonWork) -> Work:
     }
     work = runner_work(request, plan, None if python.script is None else {layout.SCRIPT: python.script})
     work.source_file = layout.SCRIPT
-    work.uses_code = python.code is not None
     work.env = [
         {"name": f"{layout.INPUT_VARIABLE}{position}", "valueFrom": source.manifest()}
         for position, source in enumerate(python.inputs_from.values())

@@ -41,7 +41,7 @@ def storage_for(request: PodRequest, work: Work) -> Storage:
     sources = [{"configMap": {"name": config_map["metadata"]["name"]}} for config_map in work.config_maps]
     if request.source and work.source_file:
         sources.append(_file(request.source, work.source_file))
-    if request.code and work.uses_code:
+    if request.code and work.uses_runner:
         sources.append(_file(request.code, layout.CODE))
     if request.payload:
         sources.append(_file(request.payload.config_map, "payload.json"))
