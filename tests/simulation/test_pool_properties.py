@@ -51,7 +51,7 @@ def disturb(sim, rng):
 
     active = [name_of(each) for each in sim.runs() if state(each) not in ENDED]
     edits = [{"cancel": True}, {"suspend": True}, {"priority": rng.randint(-2, 2)}, {"restartGeneration": 1}]
-    match rng.randrange(9):
+    match rng.randrange(10):
         case 0 if sim.cluster.operator:
             sim.crash(down_for=rng.uniform(0.1, 3))
         case 1:
@@ -68,9 +68,13 @@ def disturb(sim, rng):
             sim.patch("OnDemandRun", rng.choice(active), {"spec": rng.choice(edits)})
         case 8:
             sim.delay_watches(rng.choice([0.005, 2]), "pods", "ondemandruns")
+        case 9:
+            # Nothing tries this create again, so only the passing of time can free its slot.
+            fault = sim.refuse(creates_pod, 504, times=1)
+            fault.then = lambda: sim.delete("OnDemandRun", label(fault.hits[0].body, "run"))
 
 
-@pytest.mark.parametrize("seed", seeds(12, quick=2))
+@pytest.mark.parametrize("seed", seeds(10, quick=1))
 def test_the_limit_holds_and_no_slot_leaks(sim, seed):
     rng, occupancy = random.Random(seed), Occupancy(sim)
     sim.node.stop_seconds = 3

@@ -87,8 +87,9 @@ def test_slots_go_by_priority_then_to_live_work_then_to_the_oldest(sim, limit, f
 
 
 @pytest.mark.parametrize(("kind", "name"), [("OnDemandRun", "parent"), ("Job", "top")])
-def test_a_change_of_priority_reaches_a_waiting_grandchild(full, kind, name):
-    full.apply(job("top", runJob={"jobName": "middle"}), job("middle", runJob={"jobName": "j"}))
+@pytest.mark.parametrize("limit", [{"pools": ["db"]}, {"maxConcurrentRuns": 1}], ids=["pool", "maxConcurrentRuns"])
+def test_a_change_of_priority_reaches_a_waiting_grandchild(full, kind, name, limit):
+    full.apply(job("j", **limit), job("top", runJob={"jobName": "middle"}), job("middle", runJob={"jobName": "j"}))
     queue_up(full, run("second", "j"), run("parent", "top"))
     edit(full, kind, name, priority=3)
     full.settle()

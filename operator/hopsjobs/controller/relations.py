@@ -156,7 +156,7 @@ class Relations:
         for run in self.active_runs.of(namespace, job.name):
             self._queue.add(Key(RUNS.kind, namespace, run.name))
             if (old and old.priority) != (new and new.priority):
-                self._wake_descendants(run)
+                self._priority_changed(run)
 
     def _schedule_changed(self, old: ScheduleRecord | None, new: ScheduleRecord | None) -> None:
         schedule = new or old
@@ -184,7 +184,7 @@ class Relations:
         if not active:
             self.pool_queues.withdraw(namespace, run.uid)
         elif old and own_priority(old) != own_priority(run):
-            self._wake_descendants(run)
+            self._priority_changed(run)
         if run.body is not None and not run.deleted:
             self.pending_cleanup.add(run.uid)
         else:
@@ -212,15 +212,17 @@ class Relations:
                 if isinstance(child, ChildAttempt):
                     self._queue.add(Key(RUNS.kind, namespace, child.name))
 
-    def _wake_descendants(self, run: RunRecord) -> None:
-        """Their places in the queues of Pools follow the run's priority."""
+    def _priority_changed(self, run: RunRecord) -> None:
+        """Moves the run and its descendants in the queues for slots. A run's next pass does that for Pools."""
 
         def children(name: str) -> list[str]:
             attempts = (attempt for tracker in self.trackers.of(run.namespace, name) for attempt in tracker.all())
             return [attempt.name for attempt in attempts if isinstance(attempt, ChildAttempt)]
 
         for name in reachable([run.name], children):
-            self._queue.add(Key(RUNS.kind, run.namespace, name))
+            if moved := self._caches.runs.get(run.namespace, name):
+                self.admission.rank_again(moved)
+                self._queue.add(Key(RUNS.kind, run.namespace, name))
 
     def _pod_changed(self, old: PodRecord | None, new: PodRecord | None) -> None:
         pod = new or old

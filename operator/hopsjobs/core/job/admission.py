@@ -1,6 +1,6 @@
 """Decides who holds the slots of `maxConcurrentRuns` and of Pools. Nothing else gives or takes a slot."""
 
-import heapq
+from bisect import bisect_left, insort
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,7 +12,24 @@ from hopsjobs.core.records import RunRecord
 @dataclass(slots=True)
 class _JobSlots:
     holders: set[str] = field(default_factory=set)
-    waiting: dict[str, RunRecord] = field(default_factory=dict)
+    waiting: dict[str, tuple[RunRecord, Rank]] = field(default_factory=dict)
+    line: list[tuple[Rank, str]] = field(default_factory=list)
+    """The ranks and UIDs of the waiting runs that are not suspended, sorted."""
+
+    def add_waiting(self, run: RunRecord, rank: Rank) -> None:
+        self.remove_waiting(run.uid)
+        self.waiting[run.uid] = run, rank
+        if not run.suspended:
+            insort(self.line, (rank, run.uid))
+
+    def remove_waiting(self, uid: str) -> bool:
+        """Returns whether the run was waiting."""
+        if uid not in self.waiting:
+            return False
+        run, rank = self.waiting.pop(uid)
+        if not run.suspended:
+            del self.line[bisect_left(self.line, (rank, uid))]
+        return True
 
 
 class Admission:
@@ -42,14 +59,14 @@ class Admission:
             return
         slots = self._jobs.setdefault((run.namespace, run.job), _JobSlots())
         if run.uid not in slots.holders:
-            slots.waiting[run.uid] = run
+            slots.add_waiting(run, self.rank(run))
         if run.started:
             self.hold(run)
 
     def hold(self, run: RunRecord) -> None:
         """Gives a waiting run a slot whatever the cap. Its pods can exist before its status says that it started."""
         slots = self._jobs.get((run.namespace, run.job))
-        if slots and slots.waiting.pop(run.uid, None):
+        if slots and slots.remove_waiting(run.uid):
             slots.holders.add(run.uid)
 
     def try_admit(self, run: RunRecord, cap: int | None) -> bool:
@@ -66,7 +83,13 @@ class Admission:
         slots = self._jobs.get((run.namespace, run.job))
         if slots and run.uid in slots.holders:
             slots.holders.remove(run.uid)
-            slots.waiting[run.uid] = run
+            slots.add_waiting(run, self.rank(run))
+
+    def rank_again(self, run: RunRecord) -> None:
+        """Moves a waiting run whose Job's or parent's priority has changed."""
+        slots = self._jobs.get((run.namespace, run.job))
+        if slots and run.uid in slots.waiting:
+            slots.add_waiting(run, self.rank(run))
 
     def set_aside(self, run: RunRecord) -> None:
         """Stops counting a run that has no live pod and whose status cannot be stored, so that it blocks no other."""
@@ -87,12 +110,11 @@ class Admission:
         slots = self._jobs.get((namespace, job))
         if slots is None or len(slots.holders) >= cap:
             return []
-        candidates = (run for run in slots.waiting.values() if not run.suspended)
-        return heapq.nsmallest(cap - len(slots.holders), candidates, key=self.rank)
+        return [slots.waiting[uid][0] for _, uid in slots.line[: cap - len(slots.holders)]]
 
     def _remove(self, run: RunRecord) -> None:
         if slots := self._jobs.get((run.namespace, run.job)):
             slots.holders.discard(run.uid)
-            slots.waiting.pop(run.uid, None)
+            slots.remove_waiting(run.uid)
             if not (slots.holders or slots.waiting):
                 del self._jobs[run.namespace, run.job]
