@@ -17,12 +17,7 @@ def simulate(*arguments):
     return result
 
 
-KNOWN_FAULT = pytest.mark.xfail(reason="some seeds meet the fault that test_unclear_answers.py shows")
-
-
-@pytest.mark.parametrize(
-    ("rounds", "faults"), [(1, len(DECK)), pytest.param(10, 30, marks=[pytest.mark.slow, KNOWN_FAULT])]
-)
+@pytest.mark.parametrize(("rounds", "faults"), [(1, len(DECK)), pytest.param(10, 30, marks=pytest.mark.slow)])
 def test_every_guarantee_holds_through_simulated_faults(rounds, faults):
     result = simulate("--rounds", rounds, "--faults", faults)
     assert result.returncode == 0, result.stdout

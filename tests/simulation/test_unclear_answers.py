@@ -1,12 +1,9 @@
 """A write whose answer is lost may have taken effect."""
 
-import pytest
-
 from tests.simulation.kubelet import FOREVER
 from tests.support.objects import job, schedule
 
 
-@pytest.mark.xfail(strict=True, reason="the Schedule forgets a run whose creation it could not confirm")
 def test_a_run_whose_creation_is_unconfirmed_counts_towards_max_active_runs(sim):
     sim.node.auto(FOREVER)
     sim.apply(job("j"), schedule("s", "j", "0/10 * * ? * *"))

@@ -12,6 +12,8 @@ from hopsjobs.controller.kube.write_limiter import NAMESPACE_WIDTH, Priority, Wr
 
 ItemT = TypeVar("ItemT")
 
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 5.0
+
 
 class Stale(Exception):
     """The object changed meanwhile. The cache now has the new version, so plan again."""
@@ -46,7 +48,7 @@ class Writer:
             # A full quota answers before the name is looked at, so 403 too may hide an earlier success.
             if not (error.unclear or error.status in (403, 409)):
                 raise
-            existing = await self._api.get(resource, namespace, manifest["metadata"]["name"])
+            existing = await self._read_after_create(resource, namespace, manifest["metadata"]["name"], error)
             if existing is None:
                 raise
             return Created(self._cached(resource, existing), is_new=False)
@@ -98,6 +100,20 @@ class Writer:
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
+
+    async def _read_after_create(
+        self, resource: Resource, namespace: str, name: str, failure: ApiError
+    ) -> Manifest | None:
+        """A run or pod that may exist counts towards caps, so its creator does not plan again before it knows."""
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                return await self._api.get(resource, namespace, name)
+            except ApiError as error:
+                if not (failure.unclear and error.transient and resource in self._stores):
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     async def _send(
         self,

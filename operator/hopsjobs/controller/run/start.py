@@ -56,7 +56,8 @@ async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> 
     if job is None or run.origin in (Origin.APPLIED, Origin.CLIENT):
         # The Job and the run often come in one apply, and by different watches.
         await ctx.caches.jobs.refresh(ctx.api, run.namespace, run.job)
-        job = ctx.caches.job(run.namespace, run.job)
+        if job := ctx.caches.job(run.namespace, run.job):
+            await ctx.compiled_jobs.prepare(job)
     now = ctx.now()
     try:
         if pods := [attempt for attempt in scope.tracker.all() if isinstance(attempt, PodAttempt)]:
