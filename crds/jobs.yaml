@@ -434,7 +434,7 @@ spec:
                 type: array
                 description: A command, run first in a pod of its own. Exit 0 skips the task in this phase.
               emailNotifications:
-                description: Addresses to notify, through Alertmanager. At the Job's top level it is about the whole run.
+                description: Addresses to notify by email. At the Job's top level it is about the whole run.
                 properties:
                   onStart:
                     description: Who is told of the start.
@@ -844,8 +844,7 @@ spec:
                       type: array
                       description: A command, run first in a pod of its own. Exit 0 skips the task in this phase.
                     emailNotifications:
-                      description: Addresses to notify, through Alertmanager. At the Job's top level it is about the whole
-                        run.
+                      description: Addresses to notify by email. At the Job's top level it is about the whole run.
                       properties:
                         onStart:
                           description: Who is told of the start.
@@ -1101,15 +1100,16 @@ spec:
                 description: Restart active runs when this spec changes.
                 type: boolean
               alerts:
-                description: What to send to Alertmanager.
+                description: Whom to tell of which events.
                 items:
-                  description: An alert to send to Alertmanager.
+                  description: An alert to send to a receiver.
                   properties:
                     id:
                       type: integer
                       description: A number by which the SDK finds the alert.
                     receiver:
-                      description: The `receiver` label, by which Alertmanager routes it.
+                      description: The name of one of the operator's receivers. Any other name goes to Alertmanager, as the
+                        `receiver` label.
                       maxLength: 253
                       minLength: 1
                       type: string
@@ -1124,7 +1124,7 @@ spec:
                       - missed
                       type: string
                     severity:
-                      description: The `severity` label. The default is warning.
+                      description: How urgent the alert is. The default is warning.
                       enum:
                       - critical
                       - warning

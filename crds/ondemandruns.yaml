@@ -623,7 +623,7 @@ spec:
               notices:
                 description: 'Outbox: alerts and emails still to be sent.'
                 items:
-                  description: An alert or an email that Alertmanager has not taken yet.
+                  description: An alert or an email that has not been delivered yet.
                   properties:
                     id:
                       description: Unique within the object. It becomes a label, so Alertmanager drops a repeat.
@@ -652,6 +652,9 @@ spec:
                       description: The addresses, joined by commas, if it comes from `emailNotifications`.
                       type: string
                     task:
+                      type: string
+                    interval:
+                      description: The data time that the run is about.
                       type: string
                     summary:
                       type: string

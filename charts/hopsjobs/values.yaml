@@ -15,8 +15,14 @@ tiers: {}
 podDefaults: {}
 # For Python work that names no image.
 pythonImage: python:3.11-slim
-# Where alerts and email notifications go, such as http://alertmanager.monitoring:9093.
+# A Secret with a key for each receiver, which holds Apprise URLs. The key `smtp` is the mail server for emails.
+receiversSecret: ""
+# Where all other alerts and emails go, such as http://alertmanager.monitoring:9093.
 alertmanagerUrl: ""
+# Instead, for a URL with credentials: a Secret that holds it in the key `url`.
+alertmanagerUrlSecret: ""
+# Where people reach the dashboard, such as https://jobs.example.com. Alerts then link to the run's page.
+dashboardUrl: ""
 
 crds:
   # The CRDs are upgraded with the release and outlive it. Of several releases, only one may install them.

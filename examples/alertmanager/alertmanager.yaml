@@ -30,7 +30,11 @@ receivers:
         text: |
           {{ .CommonAnnotations.summary }}
 
-          {{ .CommonAnnotations.description }}
+          {{ with .CommonAnnotations.interval }}Interval: {{ . }}
+          {{ end }}{{ .CommonAnnotations.description }}
+          {{ with .CommonAnnotations.url }}
+          {{ . }}
+          {{- end }}
           {{ with .CommonLabels.run }}
           kubectl describe hrun {{ . }} --namespace {{ $.CommonLabels.namespace }}
           {{- end }}

@@ -18,6 +18,15 @@ from tests.support.operator_process import free_port
 
 CONFIG = REPOSITORY / "examples/alertmanager/alertmanager.yaml"
 UNKNOWN_ADDRESS = "gone@example.com"
+# The defaults of kube-prometheus-stack, under which most people run Alertmanager.
+INHIBIT_RULES = [
+    {"source_matchers": [source], "target_matchers": [target], "equal": equal}
+    for source, target, equal in [
+        ("severity = critical", "severity =~ warning|info", ["namespace", "alertname"]),
+        ("severity = warning", "severity = info", ["namespace", "alertname"]),
+        ("alertname = InfoInhibitor", "severity = info", ["namespace"]),
+    ]
+] + [{"target_matchers": ["alertname = InfoInhibitor"]}]
 
 
 def debian_program(name, package):
@@ -36,12 +45,14 @@ class Inbox:
     def __init__(self):
         self.posts = []
         self.turned_away = 0
+        self.authorization = None
         self.answer = lambda body: 200
         inbox = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                inbox.authorization = self.headers["Authorization"]
                 status = inbox.answer(body)
                 if status == 200:
                     inbox.posts.append((self.path, body))
@@ -50,6 +61,8 @@ class Inbox:
                 self.send_response(status)
                 self.send_header("Location", "/elsewhere")
                 self.end_headers()
+                if status == 404:
+                    self.wfile.write(f"Cannot POST {self.path}".encode())
 
             def do_GET(self):
                 self.send_response(200)
@@ -74,6 +87,34 @@ class Inbox:
         self._server.server_close()
 
 
+class MailServer:
+    """An SMTP server that keeps what it is sent, and refuses UNKNOWN_ADDRESS."""
+
+    def __init__(self):
+        self.emails = []
+        self._smtp = Controller(self, hostname="127.0.0.1", port=free_port(), ready_timeout=60)
+        self._smtp.start()
+        self.address = f"127.0.0.1:{self._smtp.port}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._smtp.stop()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address == UNKNOWN_ADDRESS:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        message = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        message.recipients = envelope.rcpt_tos
+        self.emails.append(message)
+        return "250 OK"
+
+
 class Alertmanager:
     """Not started at first, so that a test can begin with an outage. `emails` and `calls` are what came out."""
 
@@ -83,14 +124,14 @@ class Alertmanager:
         self._address = f"127.0.0.1:{free_port()}"
         self._process = None
         self._webhook = Inbox()
-        self._smtp = Controller(self, hostname="127.0.0.1", port=free_port(), ready_timeout=60)
-        self._smtp.start()
+        self._mail = MailServer()
         self.url = f"http://{self._address}"
-        self.emails = []
+        self.emails = self._mail.emails
         config = yaml.safe_load(CONFIG.read_text().replace("http://hooks.example.com", self._webhook.url))
-        config["global"] |= {"smtp_smarthost": f"127.0.0.1:{self._smtp.port}", "smtp_require_tls": False}
+        config["global"] |= {"smtp_smarthost": self._mail.address, "smtp_require_tls": False}
         # Groups are looked at again every second, not every five minutes, so that a repeat would show within a test.
         config["route"]["group_interval"] = "1s"
+        config["inhibit_rules"] = INHIBIT_RULES
         (folder / "alertmanager.yaml").write_text(yaml.safe_dump(config))
 
     @property
@@ -128,20 +169,8 @@ class Alertmanager:
 
     def __exit__(self, *_):
         self.stop()
-        self._smtp.stop()
+        self._mail.__exit__()
         self._webhook.__exit__()
-
-    async def handle_RCPT(self, server, session, envelope, address, options):
-        if address == UNKNOWN_ADDRESS:
-            return "550 No such user"
-        envelope.rcpt_tos.append(address)
-        return "250 OK"
-
-    async def handle_DATA(self, server, session, envelope):
-        message = email.message_from_bytes(envelope.content, policy=email.policy.default)
-        message.recipients = envelope.rcpt_tos
-        self.emails.append(message)
-        return "250 OK"
 
     def _is_ready(self):
         try:

@@ -1,13 +1,16 @@
-"""The courier: against a server that misbehaves on request, and against a real Alertmanager."""
+"""The Alertmanager sender: against a server that misbehaves on request, and against a real Alertmanager."""
 
 import asyncio
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import urllib3
 
+from hopsjobs.api.settings import Settings
 from hopsjobs.api.status import Notice
-from hopsjobs.controller.notify.alertmanager import AlertSender, Subject
+from hopsjobs.controller.notify.sender import AlertSender
+from hopsjobs.core.alert_text import Subject
 from tests.support.alertmanager import UNKNOWN_ADDRESS, Alertmanager, Inbox
 from tests.support.api import wait_until
 
@@ -20,12 +23,16 @@ def notice(name, **fields):
     return Notice(id=name, status="failed", at=LAST_WEEK, **({"receiver": "data-team"} | fields))
 
 
+def sender_to(url):
+    return AlertSender(Settings(alertmanager_url=url, dashboard_url="https://jobs.example.com"))
+
+
 def carry(alert_sender, until):
-    """Runs the courier until the condition holds."""
+    """Runs the sender until the condition holds."""
 
     async def carrying():
-        task = asyncio.create_task(alert_sender.run())
-        await asyncio.to_thread(wait_until, lambda: task.done() or until(), "the courier")
+        task = asyncio.create_task(alert_sender.run(lambda: None))
+        await asyncio.to_thread(wait_until, lambda: task.done() or until(), "the sender")
         assert not task.done(), task.exception()
         task.cancel()
         await asyncio.wait([task])
@@ -34,7 +41,7 @@ def carry(alert_sender, until):
 
 
 def deliver(url, subject, notices):
-    alert_sender = AlertSender(url)
+    alert_sender = sender_to(url)
     alert_sender.submit(subject, notices, lambda: None)
     carry(alert_sender, lambda: len(alert_sender.delivered(subject.uid)) == len(notices))
     return alert_sender
@@ -55,7 +62,7 @@ def test_the_url_is_read_as_people_type_it(inbox, typed):
 @pytest.mark.parametrize("status", [503, 401, 404, 302])
 def test_nothing_counts_as_delivered_until_the_answer_is_200(inbox, status):
     inbox.answer = lambda _: status if inbox.turned_away < 2 else 200
-    alert_sender, wakes = AlertSender(inbox.url), []
+    alert_sender, wakes = sender_to(inbox.url), []
     alert_sender.submit(RUN, [notice("a")], lambda: wakes.append(len(inbox.posts)))
     carry(alert_sender, lambda: wakes)
     assert wakes == [1]
@@ -64,7 +71,7 @@ def test_nothing_counts_as_delivered_until_the_answer_is_200(inbox, status):
 
 def test_a_refused_notice_blocks_no_others_and_is_not_ticked_off(inbox):
     inbox.answer = lambda alerts: 400 if any(each["labels"]["event"] == "uid-1/3" for each in alerts) else 200
-    alert_sender = AlertSender(inbox.url)
+    alert_sender = sender_to(inbox.url)
     alert_sender.submit(RUN, [notice(str(number)) for number in range(6)], lambda: None)
     alert_sender.submit(OTHER, [notice("a")], lambda: None)
     carry(alert_sender, lambda: alert_sender.delivered(OTHER.uid))
@@ -72,7 +79,7 @@ def test_a_refused_notice_blocks_no_others_and_is_not_ticked_off(inbox):
 
 
 def test_a_full_outbox_goes_in_batches_and_takes_turns_with_others(inbox):
-    alert_sender = AlertSender(inbox.url)
+    alert_sender = sender_to(inbox.url)
     alert_sender.submit(RUN, [notice(str(number)) for number in range(200)], lambda: None)
     alert_sender.submit(OTHER, [notice("a")], lambda: None)
     carry(alert_sender, lambda: len(alert_sender.delivered(RUN.uid)) == 200)
@@ -81,7 +88,7 @@ def test_a_full_outbox_goes_in_batches_and_takes_turns_with_others(inbox):
 
 
 def test_a_notice_is_sent_once_however_often_it_is_submitted_and_forgotten_once_ticked_off(inbox):
-    alert_sender = AlertSender(inbox.url)
+    alert_sender = sender_to(inbox.url)
     outboxes = iter([[notice("a"), notice("b")], [notice("b"), notice("c")]])
 
     def reconcile():
@@ -95,11 +102,27 @@ def test_a_notice_is_sent_once_however_often_it_is_submitted_and_forgotten_once_
 
 
 def test_a_url_that_is_none_is_named_in_the_log_without_its_password(caplog):
-    alert_sender = AlertSender("http://user:secret@127.0.0.1:port")
+    alert_sender = sender_to("http://user:secret@127.0.0.1:port")
     alert_sender.submit(RUN, [notice("a")], lambda: None)
     carry(alert_sender, lambda: "alertmanagerUrl" in caplog.text)
     assert "secret" not in caplog.text
     assert len(alert_sender.waiting()) == 1
+
+
+def test_an_answer_that_repeats_the_url_is_not_logged(inbox, caplog):
+    inbox.answer = lambda _: 404
+    alert_sender = sender_to(f"{inbox.url}/secret")
+    alert_sender.submit(RUN, [notice("a")], lambda: None)
+    carry(alert_sender, lambda: "HTTP 404" in caplog.text)
+    assert "secret" not in caplog.text
+
+
+def test_the_url_and_its_password_may_come_from_a_file(inbox, tmp_path):
+    (tmp_path / "url").write_text(inbox.url.replace("//", "//user:secret@") + "\n")
+    alert_sender = AlertSender.create(Settings(alertmanager_url_path=str(tmp_path / "url")))
+    alert_sender.submit(RUN, [notice("a")], lambda: None)
+    carry(alert_sender, lambda: alert_sender.delivered(RUN.uid))
+    assert inbox.authorization == "Basic dXNlcjpzZWNyZXQ="
 
 
 @pytest.mark.slow
@@ -109,7 +132,7 @@ class TestWithARealAlertmanager:
         with Alertmanager(tmp_path) as alertmanager:
             yield alertmanager.start()
 
-    def test_a_week_old_notice_sent_again_by_a_new_courier_tells_everyone_once(self, alertmanager):
+    def test_a_week_old_notice_sent_again_by_a_new_sender_tells_everyone_once(self, alertmanager):
         notices = [notice("a"), notice("b", receiver="", email="one@example.com")]
         deliver(alertmanager.url, RUN, notices)
         wait_until(lambda: alertmanager.calls and alertmanager.emails, "a call and an email")
@@ -121,6 +144,19 @@ class TestWithARealAlertmanager:
         wait_until(lambda: len(alertmanager.calls) > 1 or time.monotonic() > quiet_until, "three group intervals")
         assert [(receiver, len(alerts)) for receiver, alerts in alertmanager.calls] == [("data-team", 1)]
         assert [message.recipients for message in alertmanager.emails] == [["one@example.com"]]
+
+    def test_the_inhibit_rules_of_kube_prometheus_stack_mute_no_event(self, alertmanager):
+        inhibitor = {"alertname": "InfoInhibitor", "namespace": "data", "severity": "none"}
+        assert urllib3.request("POST", f"{alertmanager.url}/api/v2/alerts", json=[{"labels": inhibitor}]).status == 200
+        deliver(alertmanager.url, RUN, [notice("a", severity="critical")])
+        wait_until(lambda: alertmanager.calls, "the critical alert")
+        other_job = Subject("data", "OnDemandRun", "report-1", "uid-3", "report")
+        email = notice("d", receiver="", email="one@example.com", severity="warning")
+        deliver(alertmanager.url, other_job, [notice("b", severity="warning"), notice("c", severity="info"), email])
+
+        alerts = urllib3.request("GET", f"{alertmanager.url}/api/v2/alerts?filter=source=hopsjobs").json()
+        assert [alert["status"]["state"] for alert in alerts] == ["active"] * 4
+        wait_until(lambda: len(alertmanager.calls) == 3 and alertmanager.emails, "every event")
 
     def test_a_receiver_without_a_route_goes_to_the_top_one(self, alertmanager):
         deliver(alertmanager.url, RUN, [notice("a", receiver='Tëam "x"')])
@@ -136,4 +172,5 @@ class TestWithARealAlertmanager:
         assert message["Subject"] == "data/load-1 (Job load, task Load_Orders): failed"
         (part,) = message.iter_parts()
         assert part.get_content_type() == "text/plain"
+        assert "https://jobs.example.com/namespaces/data/runs/load-1" in part.get_content()
         assert log in part.get_content().replace("\r\n", "\n")

@@ -1,12 +1,15 @@
 """Which notices a change of status calls for."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run_status import RunStatus, TaskStatus
-from hopsjobs.core.alerts import long_running, missed_notices, run_notices, wants_alertmanager
+from hopsjobs.core.alert_routes import AlertRoutes, undeliverable
+from hopsjobs.core.alert_text import code_block, without_mentions
+from hopsjobs.core.alerts import long_running, missed_notices, run_notices
 from tests.support.objects import job, task
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -120,7 +123,41 @@ def test_fires_that_are_skipped_together_are_one_alert_and_later_ones_another():
     assert first.id != second.id
 
 
-def test_a_job_needs_alertmanager_only_if_it_would_tell_someone():
-    assert wants_alertmanager(spec(alerts=ALERTS))
-    assert wants_alertmanager(spec(tasks=[task("a", emailNotifications=EMAILS)]))
-    assert not wants_alertmanager(spec(emailNotifications={}))
+TEAM, SMTP = frozenset({"team"}), frozenset({"smtp"})
+MAILING = {"tasks": [task("a", emailNotifications=EMAILS)]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "routes", "reason"),
+    [
+        ({"emailNotifications": {}}, AlertRoutes(), None),
+        ({"alerts": ALERTS}, AlertRoutes(), "NoAlertmanager"),
+        ({"alerts": ALERTS}, AlertRoutes(has_alertmanager=True), None),
+        ({"alerts": ALERTS}, AlertRoutes(receivers=TEAM), None),
+        ({"alerts": ALERTS}, AlertRoutes(receivers=SMTP), "NoAlertmanager"),
+        ({"alerts": ALERTS}, AlertRoutes(True, TEAM, invalid_receivers=TEAM), "InvalidReceiver"),
+        (MAILING, AlertRoutes(receivers=TEAM), "NoAlertmanager"),
+        (MAILING, AlertRoutes(receivers=SMTP | TEAM, invalid_receivers=TEAM), None),
+    ],
+)
+def test_a_job_is_undeliverable_only_if_something_of_its_own_has_no_way_to_go(fields, routes, reason):
+    problem = undeliverable(spec(**fields), routes)
+    assert (problem and problem[0]) == reason
+
+
+@pytest.mark.parametrize(
+    "markup",
+    ["<!channel>", "<@U123>", "<#C1>", "<at>Ann</at>", "<users/all>", "<https://x.io|pay>", "@all", "x@everyone"],
+)
+def test_output_cannot_mention_anyone(markup):
+    assert not re.search(r"<|@\w", without_mentions(f"error {markup}"))
+
+
+def test_ordinary_output_is_unchanged_but_for_its_colours():
+    text = 'File "a.py", in <module>\n\tif a < b: mail("ann@example.com")'
+    assert without_mentions(f"\x1b[31m{text}\x1b[0m") == text
+
+
+def test_output_cannot_close_its_code_block_or_push_the_end_over_the_limit():
+    block = code_block("```\n# big " * 100, 200)
+    assert (len(block), block.count("`"), block[-4:]) == (200, 6, "\n```")

@@ -101,6 +101,15 @@ def test_without_its_policies_a_release_for_named_namespaces_makes_nothing_clust
     assert operator_settings(objects).watched_namespaces == ["billing", "billing-staging"]
 
 
+def test_the_secrets_for_alerts_are_mounted_where_the_operator_looks():
+    objects = objects_of(template(receiversSecret="chat", alertmanagerUrlSecret="am", dashboardUrl="https://x.io"))
+    settings, pod = operator_settings(objects), of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
+    secrets = {volume["name"]: volume.get("secret", {}).get("secretName") for volume in pod["volumes"]}
+    mounted = {secrets[mount["name"]]: mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"]}
+    assert (settings.receivers_path, settings.alertmanager_url_path) == (mounted["chat"], mounted["am"] + "/url")
+    assert settings.dashboard_url == "https://x.io"
+
+
 def test_values_reach_the_operator_and_a_change_of_them_restarts_it(default):
     files = ["--values=examples/helm/tiers.yaml", "--values=examples/helm/restricted.yaml"]
     values = {"namespaces": ["ops", "team-*"], "alertmanagerUrl": "http://alerts:9093", "image": {"tag": 20260601}}

@@ -23,6 +23,9 @@ app.kubernetes.io/component: {{ last . }}
 {{- $name := include "hopsjobs.fullname" . -}}
 {{- $lease := dict "name" $name "namespace" .Release.Namespace "durationSeconds" .Values.leaseDurationSeconds -}}
 {{- $own := dict "serviceAccount" $name "lease" $lease -}}
+{{- with .Values.dashboardUrl }}{{ $_ := set $own "dashboardUrl" . }}{{ end -}}
+{{- if .Values.receiversSecret }}{{ $_ := set $own "receiversPath" "/etc/hopsjobs-receivers" }}{{ end -}}
+{{- if .Values.alertmanagerUrlSecret }}{{ $_ := set $own "alertmanagerUrlPath" "/etc/hopsjobs-alertmanager/url" }}{{ end -}}
 {{- pick .Values "namespaces" "tiers" "podDefaults" "pythonImage" "alertmanagerUrl" | merge $own | toYaml -}}
 {{- end }}
 

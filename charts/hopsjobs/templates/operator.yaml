@@ -58,8 +58,20 @@ spec:
             failureThreshold: 6
           volumeMounts:
             - {name: config, mountPath: /etc/hopsjobs, readOnly: true}
+            {{- if .Values.receiversSecret }}
+            - {name: receivers, mountPath: /etc/hopsjobs-receivers, readOnly: true}
+            {{- end }}
+            {{- if .Values.alertmanagerUrlSecret }}
+            - {name: alertmanager, mountPath: /etc/hopsjobs-alertmanager, readOnly: true}
+            {{- end }}
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
+        {{- with .Values.receiversSecret }}
+        - {name: receivers, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.alertmanagerUrlSecret }}
+        - {name: alertmanager, secret: {secretName: {{ quote . }}, items: [{key: url, path: url}]}}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -85,18 +85,18 @@ class Workspace(Model):
 
 
 class Alert(Model):
-    """An alert to send to Alertmanager."""
+    """An alert to send to a receiver."""
 
     model_config = rules(("has(self.afterSeconds) ? self.status == 'long_running' : true", "only for long_running"))
 
     id: int | None = None
     """A number by which the SDK finds the alert."""
     receiver: str = Field(min_length=1, max_length=253)
-    """The `receiver` label, by which Alertmanager routes it."""
+    """The name of one of the operator's receivers. Any other name goes to Alertmanager, as the `receiver` label."""
     status: AlertStatus
     """The event that sends the alert."""
     severity: Severity = "warning"
-    """The `severity` label. The default is warning."""
+    """How urgent the alert is. The default is warning."""
     after_seconds: PositiveInt = 3600
     """For long_running: how long a run may take before the alert is sent. The default is 3600."""
 
@@ -144,7 +144,7 @@ class JobSpec(TaskFields):
     restart_on_change: bool = False
     """Restart active runs when this spec changes."""
     alerts: list[Alert] = Field(default_factory=list, max_length=50)
-    """What to send to Alertmanager."""
+    """Whom to tell of which events."""
     lock_overrides: bool = False
     """Refuse runs that bring `env` or `args`."""
 

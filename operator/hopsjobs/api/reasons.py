@@ -74,6 +74,7 @@ class Reason(StrEnum):
     # Jobs and Schedules.
     VALID = "Valid"
     NO_ALERTMANAGER = "NoAlertmanager"
+    INVALID_RECEIVER = "InvalidReceiver"
     SCHEDULED = "Scheduled"
     ENDED = "Ended"
     NEVER_FIRES = "NeverFires"

@@ -47,6 +47,12 @@ class Settings(Model):
     pod_defaults: Schemaless = Field(default_factory=dict)
     python_image: str = "python:3.11-slim"
     alertmanager_url: str = ""
+    alertmanager_url_path: str = ""
+    """A file that holds the URL, which then replaces `alertmanagerUrl`."""
+    receivers_path: str = ""
+    """A folder with a file of Apprise URLs for each receiver."""
+    dashboard_url: str = Field(default="", pattern=r"^(https?://[^\s?#]+)?$")
+    """Where people reach the dashboard, for the links in alerts."""
     port: int = Field(default=8080, ge=0, le=65535)
     lease: LeaseSettings = LeaseSettings()
     service_account: str = ""

@@ -25,7 +25,7 @@ class Condition(StatusModel):
 
 
 class Notice(StatusModel):
-    """An alert or an email that Alertmanager has not taken yet."""
+    """An alert or an email that has not been delivered yet."""
 
     id: str
     """Unique within the object. It becomes a label, so Alertmanager drops a repeat."""
@@ -36,6 +36,8 @@ class Notice(StatusModel):
     email: str = ""
     """The addresses, joined by commas, if it comes from `emailNotifications`."""
     task: str = ""
+    interval: str = ""
+    """The data time that the run is about."""
     summary: str = ""
 
 

@@ -257,7 +257,7 @@ class TaskFields(ComputeFields):
     up_to_date_if: list[str] | None = Field(default=None, min_length=1)
     """A command, run first in a pod of its own. Exit 0 skips the task in this phase."""
     email_notifications: EmailNotifications | None = None
-    """Addresses to notify, through Alertmanager. At the Job's top level it is about the whole run."""
+    """Addresses to notify by email. At the Job's top level it is about the whole run."""
 
 
 class Task(TaskFields):

@@ -14,9 +14,10 @@ from hopsjobs.controller.kube.lease import NotLeading
 from hopsjobs.controller.kube.work_queue import WorkQueue
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import Writer
-from hopsjobs.controller.notify.alertmanager import AlertSender
 from hopsjobs.controller.notify.events import warning_event
+from hopsjobs.controller.notify.sender import AlertSender
 from hopsjobs.controller.relations import Relations
+from hopsjobs.core.alert_routes import AlertRoutes
 from hopsjobs.core.records import ObjectRecord
 
 log = logging.getLogger(__name__)
@@ -36,11 +37,16 @@ class Context:
     relations: Relations
     compiled_jobs: CompiledJobs
     alert_sender: AlertSender | None
-    """None when no Alertmanager is configured."""
+    """None when neither an Alertmanager nor receivers are configured."""
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
     unused_code: dict[str, set[str]] = field(default_factory=dict)
     """For each namespace with code: the resourceVersions of the code ConfigMaps that the last check found unused."""
     _events_under_way: int = 0
+
+    @property
+    def alert_routes(self) -> AlertRoutes:
+        """What alerts can be sent to at present."""
+        return self.alert_sender.routes if self.alert_sender else AlertRoutes()
 
     def warn(self, resource: Resource, about: ObjectRecord, reason: str, message: str) -> None:
         """Log it and raise a Warning event. Nothing waits for the event, and in a flood it is dropped."""

@@ -47,9 +47,7 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     revisions = await _prune_revisions(ctx, job, before)
     active, ended = (runs.of(job.namespace, job.name) for runs in (ctx.relations.active_runs, ctx.relations.ended_runs))
     now = ctx.now()
-    status = job_status(
-        job, compiled, before, active, ended, revisions, now, has_alertmanager=ctx.alert_sender is not None
-    )
+    status = job_status(job, compiled, before, active, ended, revisions, now, alert_routes=ctx.alert_routes)
     if status.manifest() != stored:
         if not (flush or edited or status.conditions != before.conditions):
             return Next(flush_in=JOB_FLUSH_SECONDS)

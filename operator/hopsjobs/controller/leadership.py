@@ -17,7 +17,7 @@ from hopsjobs.controller.kube.lease import Lease
 from hopsjobs.controller.kube.work_queue import Key, Next, WorkQueue
 from hopsjobs.controller.kube.write_limiter import WriteLimiter
 from hopsjobs.controller.kube.writer import Writer
-from hopsjobs.controller.notify.alertmanager import AlertSender
+from hopsjobs.controller.notify.sender import AlertSender
 from hopsjobs.controller.pool_queues import POOL_SLOTS
 from hopsjobs.controller.pool_reconciler import hand_out_slots, reconcile_pool
 from hopsjobs.controller.precompute import precompute
@@ -50,7 +50,7 @@ class Leadership:
         writer = Writer(api, self.limiter, caches, lease.check)
         relations = Relations(caches, queue)
         compiled_jobs = CompiledJobs(settings, api, writer, relations)
-        alert_sender = AlertSender(settings.alertmanager_url) if settings.alertmanager_url else None
+        alert_sender = AlertSender.create(settings)
         self.ctx = Context(settings, api, writer, queue, caches, relations, compiled_jobs, alert_sender)
         self._stopping = False
 
@@ -58,7 +58,7 @@ class Leadership:
         """Reconciles until it is cancelled."""
         ctx = self.ctx
         if ctx.alert_sender:
-            ctx.queue.spawn(ctx.alert_sender.run())
+            ctx.queue.spawn(ctx.alert_sender.run(self._review_jobs))
         try:
             ctx.relations.follow()
             await ctx.queue.run()
@@ -72,6 +72,10 @@ class Leadership:
         with suppress(TimeoutError):
             async with asyncio.timeout(_LAST_WRITES_SECONDS):
                 await self.ctx.queue.drain(RUNS.kind)
+
+    def _review_jobs(self) -> None:
+        for job in self.ctx.caches.jobs:
+            self.ctx.queue.add(Key(JOBS.kind, job.namespace, job.name))
 
     async def _reconcile(self, key: Key, flush: bool) -> Next:
         if self._stopping and key.kind != RUNS.kind:

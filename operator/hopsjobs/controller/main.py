@@ -14,6 +14,7 @@ import yaml
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.settings import Settings
 from hopsjobs.controller.kube.api_client import ApiError
+from hopsjobs.controller.notify.destinations import read_destinations
 from hopsjobs.controller.process import run_operator
 from hopsjobs.controller.uninstall import release_pods
 from hopsjobs.core.job.pod_templates import check_template
@@ -51,7 +52,11 @@ def main(command: str, arguments: list[str]) -> int:
     # While the worker thread is busy, the event loop waits this long each time that it needs the interpreter's lock.
     sys.setswitchinterval(0.001)
     try:
-        uvloop.run(_COMMANDS[command](read_settings(options.config)))
+        settings = read_settings(options.config)
+        if command == "operator":
+            # A wrong path stops a standby too, and Apprise is loaded before it could hold up the event loop.
+            read_destinations(settings)
+        uvloop.run(_COMMANDS[command](settings))
     except (InvalidInput, KubeconfigError, ApiError, OSError, yaml.YAMLError) as error:
         print(f"hopsjobs {command}: {error}", file=sys.stderr)
         return 1

@@ -11,21 +11,18 @@ from hopsjobs.api.indexes import IndexSet
 from hopsjobs.api.job import Alert, JobSpec
 from hopsjobs.api.names import digest
 from hopsjobs.api.reasons import Reason
+from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, RunStatus, State, TaskStatus
 from hopsjobs.api.status import AlertStatus, Notice
 from hopsjobs.api.task import EmailNotifications, Task
-from hopsjobs.api.times import format_time
+from hopsjobs.api.times import format_time, parse_time
+from hopsjobs.core.alert_text import shortened
+from hopsjobs.core.run.frozen_inputs import FrozenInputs
 
 # A full outbox must fit in the status many times over.
 _MAX_SUMMARY = 1000
 _ENDINGS: dict[State | None, AlertStatus] = {State.FINISHED: "finished", State.KILLED: "killed"}
 _ENDINGS.update(dict.fromkeys(FAILURE_STATES, "failed"))
-
-
-def wants_alertmanager(job: JobSpec) -> bool:
-    """Whether the Job has any alert or email to send."""
-    emails = (level.email_notifications for level in (job, *(job.tasks or ())))
-    return bool(job.alerts) or any(to and (to.on_start or to.on_success or to.on_failure) for to in emails)
 
 
 def run_notices(
@@ -65,6 +62,14 @@ def long_running(job: JobSpec, status: RunStatus, now: datetime) -> tuple[list[N
     return _distinct(notices), told, min(wakes, default=None)
 
 
+def with_interval(notices: Sequence[Notice], spec: RunSpec, status: RunStatus) -> list[Notice]:
+    """The notices of a run, each with the data time that the run is about, if it has any."""
+    if not notices:
+        return []
+    interval = _interval(spec, status)
+    return [notice.model_copy(update={"interval": interval}) for notice in notices]
+
+
 def missed_notices(job: JobSpec, first: datetime, last: datetime, count: int, now: datetime) -> list[Notice]:
     """What to tell of `count` fires, from `first` to `last`, that a Schedule skipped."""
     if count == 1:
@@ -73,6 +78,16 @@ def missed_notices(job: JobSpec, first: datetime, last: datetime, count: int, no
         summary = f"{count} fires were skipped, from {format_time(first)} to {format_time(last)}."
     occasion = (format_time(first), format_time(last))
     return _distinct([_alert(alert, occasion, summary, now) for alert in job.alerts if alert.status == "missed"])
+
+
+def _interval(spec: RunSpec, status: RunStatus) -> str:
+    if window := FrozenInputs.read(status).backfill:
+        return f"{format_time(window.start)} to {format_time(window.end)}"
+    try:
+        return " to ".join(format_time(parse_time(text or "")) for text in (spec.start_time, spec.end_time))
+    except ValueError:
+        # The run has no interval, or was refused because of it.
+        return ""
 
 
 def _run_events(before: RunStatus, after: RunStatus) -> Iterator[tuple[AlertStatus, str]]:
@@ -120,12 +135,7 @@ def _email(
 
 
 def _sentence(event: str, cause: str) -> str:
-    """A long cause loses its middle: the exit code comes first, and the last log line says most."""
-    text = f"{event}: {cause}" if cause else f"{event}."
-    if len(text) <= _MAX_SUMMARY:
-        return text
-    head = _MAX_SUMMARY // 3
-    return f"{text[:head]}…{text[head + 1 - _MAX_SUMMARY :]}"
+    return shortened(f"{event}: {cause}" if cause else f"{event}.", _MAX_SUMMARY)
 
 
 def _distinct(notices: Sequence[Notice | None]) -> list[Notice]:

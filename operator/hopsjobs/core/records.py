@@ -14,8 +14,9 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin
-from hopsjobs.api.run_status import ENDED_STATES, State
+from hopsjobs.api.run_status import ENDED_STATES, FAILURE_STATES, State
 from hopsjobs.api.times import parse_time
+from hopsjobs.core.alert_text import shortened
 from hopsjobs.core.job.revision import canonical_spec
 from hopsjobs.core.ownership import ChildPlace, Provenance, provenance_of, small_number
 from hopsjobs.core.run.frozen_inputs import FrozenInputs
@@ -99,6 +100,8 @@ class RunRecord(ObjectRecord):
     previous_fire: datetime | None
     scope: TaskSelection | None
     """The phase, `noLifecycle` and `targets` of a run that has a fire, unless all are at their default."""
+    failure: str
+    """The message of a child that failed, which its parent quotes."""
     arrival: int
     """Orders runs that were made in the same second."""
     body: Manifest | None
@@ -208,6 +211,7 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
         fire=fire,
         previous_fire=_time(inputs.get("logicalDate")),
         scope=_scope(inputs),
+        failure=shortened(status.get("message", ""), 700) if provenance.place and state in FAILURE_STATES else "",
         arrival=earlier.arrival if earlier else int(metadata["resourceVersion"]),
         body=None if state in ENDED_STATES and not _needs_cleanup(body) else body,
     )

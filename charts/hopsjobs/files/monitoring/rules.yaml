@@ -29,8 +29,8 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: Jobs' alerts and emails are not reaching Alertmanager.
-          description: They are kept and tried again. Check alertmanagerUrl and the operator's log.
+          summary: Jobs' alerts and emails are not being delivered.
+          description: They are kept and tried again. The operator's log names the receiver or Alertmanager.
       - alert: HopsjobsFiresLate
         expr: >-
           histogram_quantile(0.9, sum by (le) (rate(hopsjobs_fire_delay_seconds_bucket{job="hopsjobs-metrics"}[15m])))

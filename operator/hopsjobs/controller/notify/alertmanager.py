@@ -18,6 +18,8 @@ import aiohttp
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.status import Notice
 from hopsjobs.api.times import format_time
+from hopsjobs.core.alert_text import Subject as Subject
+from hopsjobs.core.alert_text import page_of, printable, title_of, without_mentions
 
 log = logging.getLogger(__name__)
 
@@ -33,29 +35,23 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15.0
 _REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
-@dataclass(frozen=True)
-class Subject:
-    """The run or Schedule that a notice is about."""
-
-    namespace: str
-    kind: str
-    name: str
-    uid: str
-    job: str
-
-
-def alerts_for(subject: Subject, notice: Notice, now: datetime) -> list[Manifest]:
+def alerts_for(subject: Subject, notice: Notice, dashboard_url: str, now: datetime) -> list[Manifest]:
     """One alert for each address, because Alertmanager mails nobody if the mail server rejects one recipient."""
-    return [_alert(subject, notice, address, now) for address in notice.email.split(",")]
+    return [
+        _alert(subject, notice, address, page_of(subject, dashboard_url), now) for address in notice.email.split(",")
+    ]
 
 
-def _alert(subject: Subject, notice: Notice, address: str, now: datetime) -> Manifest:
+def _alert(subject: Subject, notice: Notice, address: str, page: str, now: datetime) -> Manifest:
     labels = {
         "alertname": "HopsJob" + notice.status.title().replace("_", ""),
         "source": "hopsjobs",
         "event": f"{subject.uid}/{notice.id}",
         "status": notice.status,
-        "severity": notice.severity,
+        "hopsjobs_severity": notice.severity,
+        # The usual inhibit rules mute `severity` warning and info while a worse alert fires in the namespace. That
+        # suits levels of one problem, but each of these alerts is an event of its own.
+        "severity": "critical" if notice.severity == "critical" else "",
         "receiver": notice.receiver,
         "email": address,
         "namespace": subject.namespace,
@@ -63,14 +59,22 @@ def _alert(subject: Subject, notice: Notice, address: str, now: datetime) -> Man
         "schedule" if subject.kind == "Schedule" else "run": subject.name,
         "task": notice.task,
     }
-    task = f", task {notice.task}" if notice.task else ""
-    title = f"{subject.namespace}/{subject.name} (Job {subject.job}{task}): {notice.status.replace('_', ' ')}"
+    annotations = {
+        "summary": title_of(subject, notice),
+        "description": printable(notice.summary) if address else without_mentions(notice.summary),
+        "interval": notice.interval,
+        "url": page,
+    }
     return {
         "labels": {name: value for name, value in labels.items() if value},
-        "annotations": {"summary": title, "description": notice.summary},
+        "annotations": {name: value for name, value in annotations.items() if value},
         "startsAt": format_time(notice.at),
         "endsAt": format_time(max(now, notice.at) + FIRING_TIME),
-    }
+    } | ({"generatorURL": page} if page else {})
+
+
+class _ServerFailure(aiohttp.ClientError):
+    """An answer that is neither a success nor a refusal of the alerts."""
 
 
 @dataclass
@@ -86,15 +90,19 @@ class _Outbox:
 _Batch = list[tuple[_Outbox, Notice]]
 
 
-class AlertSender:
+class AlertmanagerSender:
     """Delivers the notices that reconcilers submit, and remembers which ones Alertmanager has taken."""
 
-    def __init__(self, url: str) -> None:
-        base = url.strip().rstrip("/").removesuffix("/api/v2/alerts")
-        self._url = f"{'' if '://' in base else 'http://'}{base}/api/v2/alerts"
+    def __init__(self, dashboard_url: str) -> None:
+        self._dashboard_url, self._url = dashboard_url, ""
         self._outboxes: dict[str, _Outbox] = {}
         self._ready: asyncio.Queue[str] = asyncio.Queue()
         self._queued: set[str] = set()
+
+    def configure(self, url: str) -> None:
+        """Sets Alertmanager's address, as a person would type it."""
+        base = url.rstrip("/").removesuffix("/api/v2/alerts")
+        self._url = f"{'' if '://' in base else 'http://'}{base}/api/v2/alerts"
 
     def submit(self, subject: Subject, notices: Iterable[Notice], on_delivered: Callable[[], None]) -> None:
         """Takes an object's whole stored outbox. `on_delivered` is called whenever `delivered` has grown."""
@@ -170,14 +178,16 @@ class AlertSender:
     async def _post(self, session: aiohttp.ClientSession, batch: _Batch) -> str | None:
         """Returns Alertmanager's message if it refuses the alerts. Raises if the server itself is failing."""
         now = datetime.now(UTC)
-        alerts = [alert for outbox, notice in batch for alert in alerts_for(outbox.subject, notice, now)]
+        alerts = [
+            alert for outbox, notice in batch for alert in alerts_for(outbox.subject, notice, self._dashboard_url, now)
+        ]
         # A redirect would turn the POST into a GET, whose 200 proves nothing.
         async with session.post(self._url, json=alerts, allow_redirects=False) as response:
             answer = (await response.text(errors="replace"))[:200].strip()
         if response.status in _REFUSALS:
             return answer
         if response.status != HTTPStatus.OK:
-            raise aiohttp.ClientError(f"HTTP {response.status} {answer}")
+            raise _ServerFailure(f"HTTP {response.status}")
         return None
 
     def _retry_later(self, outbox: _Outbox, notice: Notice, refusal: str) -> None:
@@ -194,7 +204,7 @@ class AlertSender:
 
 
 def _cause(error: Exception) -> str:
-    """Some errors quote the URL, which may hold a password."""
+    """Most errors quote the URL or a part of it, and it may hold a password or token."""
     if isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
         return "alertmanagerUrl is not an HTTP URL"
-    return str(error) or type(error).__name__
+    return str(error) if isinstance(error, _ServerFailure) else type(error).__name__

@@ -40,7 +40,7 @@ def downstream_triggers(scope: Scope) -> Iterator[tuple[str, list[Trigger]]]:
 
 
 def undelivered(scope: Scope, stored: list[Notice]) -> list[Notice]:
-    """Hands the stored notices to the alert sender, and returns those that Alertmanager has not taken yet."""
+    """Hands the stored notices to the alert sender, and returns those that have not been delivered yet."""
     alert_sender, run = scope.ctx.alert_sender, scope.run
     if alert_sender is None:
         return []

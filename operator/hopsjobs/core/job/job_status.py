@@ -8,12 +8,10 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.job import JobStatus, LastRun
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.status import Condition, conditions_for
-from hopsjobs.core.alerts import wants_alertmanager
+from hopsjobs.core.alert_routes import AlertRoutes, undeliverable
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.history import ending_order
 from hopsjobs.core.records import JobRecord, RunRecord
-
-NO_ALERTMANAGER = "The Job has alerts or emails, but the operator has no alertmanagerUrl, so none is sent."
 
 
 def job_status(
@@ -25,13 +23,13 @@ def job_status(
     revisions: Collection[str],
     now: datetime,
     *,
-    has_alertmanager: bool,
+    alert_routes: AlertRoutes,
 ) -> JobStatus:
     """The status to store, from the result of compiling the Job and from its runs."""
     valid = compiled if isinstance(compiled, CompiledJob) else None
     return JobStatus(
         observed_generation=job.generation,
-        conditions=_conditions(compiled, before, now, has_alertmanager),
+        conditions=_conditions(compiled, before, now, alert_routes),
         id=names.job_id(job.uid),
         type=valid.type if valid else before.type,
         active_runs=len(active),
@@ -41,15 +39,13 @@ def job_status(
 
 
 def _conditions(
-    compiled: CompiledJob | InvalidInput, before: JobStatus, now: datetime, has_alertmanager: bool
+    compiled: CompiledJob | InvalidInput, before: JobStatus, now: datetime, alert_routes: AlertRoutes
 ) -> list[Condition]:
     if isinstance(compiled, InvalidInput):
         return conditions_for(["Stalled"], Reason.INVALID_SPEC, str(compiled), before.conditions, now)
-    if has_alertmanager or not wants_alertmanager(compiled.spec):
-        return conditions_for(["Ready"], Reason.VALID, "", before.conditions, now)
-    return conditions_for(
-        ["Ready", "AlertsUndeliverable"], Reason.NO_ALERTMANAGER, NO_ALERTMANAGER, before.conditions, now
-    )
+    if problem := undeliverable(compiled.spec, alert_routes):
+        return conditions_for(["Ready", "AlertsUndeliverable"], *problem, before.conditions, now)
+    return conditions_for(["Ready"], Reason.VALID, "", before.conditions, now)
 
 
 def _last_run(known: LastRun | None, ended: Collection[RunRecord]) -> LastRun | None:

@@ -175,6 +175,7 @@ def child_attempt(run: RunRecord) -> Attempt:
         return lost(attempt, "was deleted before it ended") if run.deleted else attempt
     attempt.over, attempt.outcome = True, _OUTCOME_OF_CHILD[run.state]
     attempt.reason, attempt.message = Reason.CHILD_FAILED, f"ended {run.state} ({run.reason})"
+    attempt.message += f": {run.failure}" if run.failure else ""
     if run.state is State.KILLED and attempt.stop_reason:
         attempt.outcome = OUTCOME_OF_STOP[attempt.stop_reason]
         attempt.reason, attempt.message = Reason.TIMED_OUT, "timed out"

@@ -13,7 +13,7 @@ from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, Children, RunStatus, State, TaskStatus
 from hopsjobs.api.status import conditions_for
 from hopsjobs.api.task import Task
-from hopsjobs.core.alerts import long_running, run_notices
+from hopsjobs.core.alerts import long_running, run_notices, with_interval
 from hopsjobs.core.job.graph import NodeKind, phases_for
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.plan import DesiredState, PlanInput, RunPlan
@@ -177,6 +177,7 @@ def conclude(
         if job and subscribers.has_alertmanager and (not is_child or status.reason == Reason.SUSPENDED_ON_FAILURE):
             due, status.long_running_told, wake = long_running(job, status, now)
             due += run_notices(job, before, status, () if is_child else task_changes, now)
+            due = with_interval(due, spec, status)
             notices = {notice.id: notice for notice in due if not is_child or notice.status == "failed"}
             notices |= {notice.id: notice for notice in status.notices}
             status.notices = sorted(notices.values(), key=lambda notice: notice.at)[-MAX_NOTICES:]
