@@ -324,6 +324,11 @@ spec:
                     description: Values for that Job's parameters.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  payloadFromTask:
+                    maxLength: 100
+                    minLength: 1
+                    type: string
+                    description: The key of a dependency, whose output becomes the child run's payload.
                 required:
                 - jobName
                 type: object
@@ -405,6 +410,13 @@ spec:
                   type: integer
                 type: array
                 description: Exit codes that are never retried.
+              skipExitCodes:
+                items:
+                  maximum: 255
+                  minimum: 1
+                  type: integer
+                type: array
+                description: Exit codes that mean "nothing to do". A task whose instances all exit so is EXCLUDED.
               maxDisruptions:
                 maximum: 2147483647
                 minimum: 0
@@ -427,6 +439,28 @@ spec:
                 minItems: 1
                 type: array
                 description: The lifecycle phases in which the task runs, once in each. The default is [build].
+              waitUntil:
+                description: A condition to wait for, such as a file. No pod runs between its tries.
+                properties:
+                  command:
+                    description: It runs in the task's image, in a pod of its own for each try.
+                    items:
+                      type: string
+                    minItems: 1
+                    type: array
+                  everySeconds:
+                    description: The pause between two tries. The default is 60.
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  timeoutSeconds:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                    description: How long to keep trying before the task fails. 0 or unset is no limit.
+                required:
+                - command
+                type: object
               upToDateIf:
                 items:
                   type: string
@@ -733,6 +767,11 @@ spec:
                           description: Values for that Job's parameters.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        payloadFromTask:
+                          maxLength: 100
+                          minLength: 1
+                          type: string
+                          description: The key of a dependency, whose output becomes the child run's payload.
                       required:
                       - jobName
                       type: object
@@ -815,6 +854,13 @@ spec:
                         type: integer
                       type: array
                       description: Exit codes that are never retried.
+                    skipExitCodes:
+                      items:
+                        maximum: 255
+                        minimum: 1
+                        type: integer
+                      type: array
+                      description: Exit codes that mean "nothing to do". A task whose instances all exit so is EXCLUDED.
                     maxDisruptions:
                       maximum: 2147483647
                       minimum: 0
@@ -837,6 +883,28 @@ spec:
                       minItems: 1
                       type: array
                       description: The lifecycle phases in which the task runs, once in each. The default is [build].
+                    waitUntil:
+                      description: A condition to wait for, such as a file. No pod runs between its tries.
+                      properties:
+                        command:
+                          description: It runs in the task's image, in a pod of its own for each try.
+                          items:
+                            type: string
+                          minItems: 1
+                          type: array
+                        everySeconds:
+                          description: The pause between two tries. The default is 60.
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        timeoutSeconds:
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                          description: How long to keep trying before the task fails. 0 or unset is no limit.
+                      required:
+                      - command
+                      type: object
                     upToDateIf:
                       items:
                         type: string
@@ -903,6 +971,17 @@ spec:
                       - AtLeastOneFailed
                       - AllFailed
                       type: string
+                    forEach:
+                      maxLength: 100
+                      minLength: 1
+                      type: string
+                      description: The key of a dependency, whose output is this task's payload. `instances` is then the most
+                        that it gets.
+                    recordsPerInstance:
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                      description: 'With `forEach`: how many records each instance gets. The default is 1.'
                   required:
                   - key
                   type: object

@@ -416,7 +416,10 @@ spec:
                       - destroy
                       type: string
                     probe:
-                      description: This entry is about the task's `upToDateIf` command.
+                      description: This entry is about the task's `upToDateIf` or `waitUntil` command.
+                      type: boolean
+                    wait:
+                      description: 'With `probe`: it is about `waitUntil`.'
                       type: boolean
                     nodes:
                       description: 'In a run of over 50 tasks, those that are alike share an entry: their positions. `key`
@@ -462,6 +465,11 @@ spec:
                       type: string
                     instances:
                       type: integer
+                    records:
+                      type: integer
+                      description: How many records the task took from a dependency, with `forEach` or `runJob.payloadFromTask`.
+                    recordsPerInstance:
+                      type: integer
                     active:
                       description: The instances that have a pod or child run now, as ranges such as `0-41,43`.
                       type: string
@@ -470,7 +478,8 @@ spec:
                     failed:
                       type: string
                     skipped:
-                      description: Empty payload slices, and intervals that a backfill found covered.
+                      description: Instances that had nothing to do, empty payload slices, and intervals that a backfill found
+                        covered.
                       type: string
                     outputs:
                       description: The instances that gave an output.
@@ -522,6 +531,10 @@ spec:
                         - records
                         type: object
                       type: array
+                    deadline:
+                      format: date-time
+                      type: string
+                      description: When `waitUntil` gives up.
                     startedAt:
                       format: date-time
                       type: string
@@ -598,6 +611,18 @@ spec:
               fireTime:
                 format: date-time
                 type: string
+              upstream:
+                description: 'For a triggered run and its repairs: what the `HOPS_UPSTREAM_*` variables hold.'
+                properties:
+                  job:
+                    type: string
+                  run:
+                    type: string
+                  state:
+                    type: string
+                  message:
+                    type: string
+                type: object
               workspace:
                 type: string
                 description: The claim at `HOPS_WORKSPACE`.

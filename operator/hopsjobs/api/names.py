@@ -32,6 +32,8 @@ RESULT_FINALIZER = f"{GROUP}/result"
 RUN_ANNOTATION = f"{GROUP}/run"
 NODE_ANNOTATION = f"{GROUP}/node"
 REVISION_ANNOTATION = f"{GROUP}/revision"
+# On pods: the task's `skipExitCodes`, with commas between them.
+SKIP_CODES_ANNOTATION = f"{GROUP}/skip-exit-codes"
 # On pods: `<reason> <time>`, the evidence that the operator told it to stop.
 STOPPED_ANNOTATION = f"{GROUP}/stopped"
 # On pods: the Pools in which it holds a slot, joined by commas.
@@ -43,6 +45,9 @@ SCHEDULE_ANNOTATION = f"{GROUP}/schedule"
 FIRE_ANNOTATION = f"{GROUP}/fire"
 PARENT_ANNOTATION = f"{GROUP}/parent"
 UPSTREAM_ANNOTATION = f"{GROUP}/upstream"
+UPSTREAM_JOB_ANNOTATION = f"{GROUP}/upstream-job"
+UPSTREAM_STATE_ANNOTATION = f"{GROUP}/upstream-state"
+UPSTREAM_MESSAGE_ANNOTATION = f"{GROUP}/upstream-message"
 # The UID of the parent or upstream run.
 SOURCE_UID_ANNOTATION = f"{GROUP}/source-uid"
 INSTANCE_ANNOTATION = f"{GROUP}/instance"

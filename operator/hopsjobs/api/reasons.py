@@ -16,6 +16,8 @@ class Reason(StrEnum):
     WAITING_FOR_INPUT = "WaitingForInput"
     WAITING_FOR_QUOTA = "WaitingForQuota"
     WAITING_FOR_CAPACITY = "WaitingForCapacity"
+    WAITING_FOR_CONDITION = "WaitingForCondition"
+    SCHEDULING_GATED = "SchedulingGated"
     WAITING_FOR_API_SERVER = "WaitingForApiServer"
     NAMESPACE_TERMINATING = "NamespaceTerminating"
     WRITE_REFUSED = "WriteRefused"
@@ -56,6 +58,7 @@ class Reason(StrEnum):
     OOM_KILLED = "OOMKilled"
     TIMED_OUT = "TimedOut"
     RUN_TIMED_OUT = "RunTimedOut"
+    WAIT_TIMED_OUT = "WaitTimedOut"
     INVALID_OUTPUT = "InvalidOutput"
     CHILD_FAILED = "ChildFailed"
     DELETED = "Deleted"
@@ -66,6 +69,7 @@ class Reason(StrEnum):
 
     # A task that did not run.
     UP_TO_DATE = "UpToDate"
+    NOTHING_TO_DO = "NothingToDo"
     DIRTY = "Dirty"
     NOT_ASKED = "NotAsked"
     WOULD_RUN = "WouldRun"

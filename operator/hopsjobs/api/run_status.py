@@ -64,7 +64,9 @@ class TaskStatus(StatusModel):
     key: str = ""
     phase: Phase | None = None
     probe: bool = False
-    """This entry is about the task's `upToDateIf` command."""
+    """This entry is about the task's `upToDateIf` or `waitUntil` command."""
+    wait: bool = False
+    """With `probe`: it is about `waitUntil`."""
     nodes: IndexSet = EMPTY
     """In a run of over 50 tasks, those that are alike share an entry: their positions. `key` is the first one's."""
     state: State
@@ -73,12 +75,15 @@ class TaskStatus(StatusModel):
     reason: str = ""
     message: str = ""
     instances: int = 0
+    records: int | None = None
+    """How many records the task took from a dependency, with `forEach` or `runJob.payloadFromTask`."""
+    records_per_instance: int = 0
     active: IndexSet = EMPTY
     """The instances that have a pod or child run now, as ranges such as `0-41,43`."""
     finished: IndexSet = EMPTY
     failed: IndexSet = EMPTY
     skipped: IndexSet = EMPTY
-    """Empty payload slices, and intervals that a backfill found covered."""
+    """Instances that had nothing to do, empty payload slices, and intervals that a backfill found covered."""
     outputs: IndexSet = EMPTY
     """The instances that gave an output."""
     output_unread: bool = False
@@ -88,6 +93,8 @@ class TaskStatus(StatusModel):
     retries: list[Retry] = Field(default_factory=list)
     topics: list[Topic] = Field(default_factory=list)
     """The payload's slices; the first 100."""
+    deadline: Timestamp | None = None
+    """When `waitUntil` gives up."""
     started_at: Timestamp | None = None
     finished_at: Timestamp | None = None
 
@@ -104,6 +111,15 @@ class Children(StatusModel):
     """Intervals that were already covered."""
     preview: list[str] = Field(default_factory=list)
     """In a dry run, the first 100 children that would run."""
+
+
+class Upstream(StatusModel):
+    """The run whose end triggered this one."""
+
+    job: str = ""
+    run: str = ""
+    state: str = ""
+    message: str = ""
 
 
 class RunStatus(ObjectStatus):
@@ -144,6 +160,8 @@ class RunStatus(ObjectStatus):
     schedule: str | None = None
     """For a repair of a scheduled run: the Schedule whose gap it closes."""
     fire_time: Timestamp | None = None
+    upstream: Upstream | None = None
+    """For a triggered run and its repairs: what the `HOPS_UPSTREAM_*` variables hold."""
     workspace: str | None = None
     """The claim at `HOPS_WORKSPACE`."""
     initial_snapshot: str | None = None

@@ -176,6 +176,19 @@ class RunJobWork(Model):
     """The Job to run, with this run's interval."""
     parameters: Schemaless = Field(default_factory=dict)
     """Values for that Job's parameters."""
+    payload_from_task: TaskKey | None = None
+    """The key of a dependency, whose output becomes the child run's payload."""
+
+
+class WaitUntil(Model):
+    """A command that is tried until it exits 0, before the task starts."""
+
+    command: list[str] = Field(min_length=1)
+    """It runs in the task's image, in a pod of its own for each try."""
+    every_seconds: PositiveInt = 60
+    """The pause between two tries. The default is 60."""
+    timeout_seconds: Seconds | None = None
+    """How long to keep trying before the task fails. 0 or unset is no limit."""
 
 
 class EmailNotifications(Model):
@@ -248,12 +261,16 @@ class TaskFields(ComputeFields):
     """Whether an attempt that timed out is retried. The default is false."""
     no_retry_exit_codes: list[int] | None = None
     """Exit codes that are never retried."""
+    skip_exit_codes: list[Annotated[int, Field(ge=1, le=255)]] | None = None
+    """Exit codes that mean "nothing to do". A task whose instances all exit so is EXCLUDED."""
     max_disruptions: Seconds | None = None
     """Extra attempts after eviction, preemption or a lost node, which do not count against `maxRetries`."""
     escalate_tier: bool | None = None
     """Whether a retry after an out-of-memory kill takes the tier's `next`."""
     phases: list[Phase] | None = Field(default=None, min_length=1, max_length=6)
     """The lifecycle phases in which the task runs, once in each. The default is [build]."""
+    wait_until: WaitUntil | None = None
+    """A condition to wait for, such as a file. No pod runs between its tries."""
     up_to_date_if: list[str] | None = Field(default=None, min_length=1)
     """A command, run first in a pod of its own. Exit 0 skips the task in this phase."""
     email_notifications: EmailNotifications | None = None
@@ -275,3 +292,12 @@ class Task(TaskFields):
     """The name of one of the Job's `computes`."""
     run_if: RunIf = "AllSuccess"
     """Which outcomes of its dependencies let it run. The default is AllSuccess."""
+    for_each: TaskKey | None = None
+    """The key of a dependency, whose output is this task's payload. `instances` is then the most that it gets."""
+    records_per_instance: PositiveInt | None = None
+    """With `forEach`: how many records each instance gets. The default is 1."""
+
+    @property
+    def records_from(self) -> str | None:
+        """The key of the dependency whose output is the task's payload, if there is one."""
+        return self.for_each or (self.run_job.payload_from_task if self.run_job else None)

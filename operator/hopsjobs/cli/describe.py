@@ -57,6 +57,7 @@ def _summary_fields(execution: Execution) -> Iterator[tuple[str, object]]:
         "Origin",
         " ".join([annotations.get(names.ORIGIN_ANNOTATION, "Applied"), *filter(None, map(annotations.get, source))]),
     )
+    yield "Upstream", status.upstream and f"{status.upstream.run} ended {status.upstream.state}"
     yield "Repair of", spec.repair_of
     yield "Priority", spec.priority is not None and str(spec.priority)
     yield "Submitted", format_time(execution.submission_time)
@@ -106,7 +107,7 @@ def _add_tasks(top: "Tree", entries: list[tuple[Node, TaskStatus]], keys: list[s
         listed = ", ".join(keys[need] for need in unlisted[:5]) + (
             f" and {len(unlisted) - 5} more" if unlisted[5:] else ""
         )
-        name = f"{entry.key} (upToDateIf)" if entry.probe else entry.key
+        name = f"{entry.key} ({'waitUntil' if entry.wait else 'upToDateIf'})" if entry.probe else entry.key
         pools = ", ".join(node.pools)
         branch = parent.add(
             _line(name, entry.state, *_details(entry), pools and f"pools: {pools}", listed and f"also after {listed}")
@@ -119,12 +120,13 @@ def _add_tasks(top: "Tree", entries: list[tuple[Node, TaskStatus]], keys: list[s
 
 def _details(entry: TaskStatus) -> Iterator[str]:
     yield entry.reason
+    yield "" if entry.records is None else f"{entry.records} records"
     if entry.instances > 1:
         yield f"{len(entry.finished)}/{entry.instances} instances"
         for word, indexes in (("active", entry.active), ("failed", entry.failed), ("skipped", entry.skipped)):
             text = str(indexes)
             yield text and (f"{word}: {text}" if len(text) < 60 and "z" not in text else f"{len(indexes)} {word}")
-    yield f"{entry.attempts} attempts" if entry.attempts > 1 else ""
+    yield f"{entry.attempts} {'tries' if entry.wait else 'attempts'}" if entry.attempts > 1 else ""
     yield _elapsed(entry.started_at, entry.finished_at)
 
 

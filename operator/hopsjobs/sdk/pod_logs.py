@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import PODS
-from hopsjobs.core.ownership import is_our_pod
+from hopsjobs.core.ownership import is_our_pod, small_number
 from hopsjobs.core.run.attempts import AttemptResult
-from hopsjobs.core.run.pod_outcomes import pod_record
+from hopsjobs.core.run.pod_outcomes import pod_record, skip_reason
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.errors import RestAPIError
 
@@ -57,14 +57,27 @@ class RunPod:
 
     @property
     def is_probe(self) -> bool:
-        """Whether it runs the task's `upToDateIf` command."""
-        return self.node_id.partition("/")[0].endswith("-probe")
+        """Whether it runs the task's `upToDateIf` or `waitUntil` command."""
+        return self.is_wait or self.node_id.partition("/")[0].endswith("-probe")
+
+    @property
+    def is_wait(self) -> bool:
+        """Whether it is a try of the task's `waitUntil` command."""
+        return self.node_id.partition("/")[0].endswith("-wait")
+
+    @property
+    def skipped(self) -> bool:
+        """Whether it ended by saying that it had nothing to do."""
+        codes = self.pod["metadata"].get("annotations", {}).get(names.SKIP_CODES_ANNOTATION, "")
+        return skip_reason(list(map(small_number, codes.split(","))), pod_record(self.pod).attempt) is not None
 
     @property
     def failed(self) -> bool:
         """Whether the operator counts it as a failure. A probe, or a pod that a user had stopped, is not one."""
         outcome = pod_record(self.pod).attempt.outcome
-        return outcome not in (None, AttemptResult.SUCCEEDED, AttemptResult.DRAINED) and not self.is_probe
+        return outcome not in (None, AttemptResult.SUCCEEDED, AttemptResult.DRAINED) and not (
+            self.is_probe or self.skipped
+        )
 
     @property
     def label(self) -> str:

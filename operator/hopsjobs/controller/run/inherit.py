@@ -15,7 +15,7 @@ from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.progress import task_statuses
 from hopsjobs.core.run.repair import rebase
 from hopsjobs.core.run.startup import repair_inputs
-from hopsjobs.core.run.submission import check_has_its_payload
+from hopsjobs.core.run.submission import check_has_its_payload, upstream_of
 
 _FIELD = "spec.repairOf"
 
@@ -36,6 +36,7 @@ async def read_original(scope: Scope, spec: RunSpec, status: RunStatus) -> Origi
     if body is None:
         raise InvalidInput(_FIELD, f"there is no run {spec.repair_of}; it may have been pruned")
     check_has_its_payload(body)
+    status.upstream = upstream_of(body)
     record = run_record(body)
     original = Original(record.name, record.uid, parse_model(RunSpec, body["spec"]), RunStatus(**body["status"]))
     repair_inputs(spec, original.spec, original.status).write(status)

@@ -2,28 +2,25 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import PODS, RUNS
-from hopsjobs.api.limits import MAX_INPUTS_BYTES
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.writer import each
 from hopsjobs.controller.run.provision import source_name
-from hopsjobs.controller.run.scope import MissingInput, Scope, parse_text
+from hopsjobs.controller.run.scope import MissingInput, Scope
 from hopsjobs.controller.run.slots import create_in_slots
+from hopsjobs.controller.run.task_inputs import TaskInputs
 from hopsjobs.core.job.graph import NodeKind
 from hopsjobs.core.job.task_work import code_of, source_of
-from hopsjobs.core.payload import join_records, slice_of, split_records
-from hopsjobs.core.pods.inputs import in_parts, inputs_text
 from hopsjobs.core.pods.pod import build_pod
-from hopsjobs.core.pods.pod_request import PayloadSlice, PodRequest
+from hopsjobs.core.pods.pod_request import PodRequest
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.attempts import ChildAttempt, PodAttempt, child_attempt
 from hopsjobs.core.run.child_runs import attempt_name, child_manifest, is_expected_child
@@ -31,7 +28,6 @@ from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.instances import after_refused_launch
 from hopsjobs.core.run.plan import Launch
 from hopsjobs.core.run.pod_outcomes import pod_record
-from hopsjobs.core.run.progress import output_names
 from hopsjobs.core.run.refusals import Action, Refusal, Verb, reason_to_wait
 
 # After this long the run is planned again, so that its status keeps up.
@@ -61,6 +57,10 @@ class Launcher:
     scope: Scope
     definition: Definition
     status: RunStatus
+    inputs: TaskInputs = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.inputs = TaskInputs(self.scope, self.status)
 
     async def launch_all(self, launches: list[Launch]) -> bool:
         """Returns whether it got through them all. A node that is refused one launch gets no more in this pass."""
@@ -152,8 +152,8 @@ class Launcher:
             instances=launch.instances,
             attempt=launch.number,
             escalations=launch.escalations,
-            payload=None if is_probe else await self._payload_slice(launch),
-            inputs=await self._inputs(launch),
+            payload=None if is_probe else await self.inputs.payload_slice(launch),
+            inputs=await self.inputs.inputs(launch),
             source=source_name(scope, source[1], self.status) if source else None,
             code=source_name(scope, code[1], self.status) if (code := code_of(node.task)) else None,
         )
@@ -166,39 +166,6 @@ class Launcher:
         if scope.tracker.get(node.id, name) is None and not await adopt_pod(scope, pod):
             raise InvalidInput("metadata.name", f"another pod has the name {name}")
 
-    async def _payload_slice(self, launch: Launch) -> PayloadSlice | None:
-        scope, tracker, count = self.scope, self.scope.tracker, self.status.payload_records
-        if count is None:
-            return None
-        whole, part = scope.part_name("payload"), slice_of(count, launch.instances, launch.instance)
-        if len(part) == count:
-            return PayloadSlice(whole, 0)
-        name = scope.part_name("slice", part.start, part.stop)
-        if name not in tracker.config_maps:
-            if tracker.payload_records is None:
-                (text,) = await scope.read_parts([whole], "payload")
-                tracker.payload_records = await parse_text(len(text), partial(split_records, text))
-            await scope.store_text(name, join_records(tracker.payload_records[part.start : part.stop]))
-        return PayloadSlice(name, part.start)
-
-    async def _inputs(self, launch: Launch) -> tuple[str, ...]:
-        scope, run, key = self.scope, self.scope.run, (launch.node.id, self.status.restarts)
-        if launch.upstream and key not in scope.tracker.inputs:
-            stored = [output_names(run.name, run.uid, node, entry) for node, entry in launch.upstream]
-            field = "the output of its dependencies"
-            outputs = await scope.read_parts([name for each in stored for name in each], field, MAX_INPUTS_BYTES)
-            remaining = iter(outputs)
-            upstream = [
-                (node.task.key, entry, list(islice(remaining, len(entry.outputs)))) for node, entry in launch.upstream
-            ]
-            text = await parse_text(sum(map(len, outputs)), partial(inputs_text, upstream))
-            parts = {scope.part_name("inputs", index, part): part for index, part in enumerate(in_parts(text))}
-            for name, part in parts.items():
-                if name not in scope.tracker.config_maps:
-                    await scope.store_text(name, part)
-            scope.tracker.inputs[key] = tuple(parts)
-        return scope.tracker.inputs.get(key, ())
-
     async def _create_child(self, launch: Launch) -> None:
         scope, run, node = self.scope, self.scope.run, launch.node
         job_uid = self.status.job_uid or ""
@@ -207,6 +174,8 @@ class Launcher:
             if called is None:
                 raise MissingInput("runJob.jobName", f"there is no Job {node.task.run_job.job_name}")
             job_uid = called.uid
+        if launch.source:
+            await self.inputs.store_child_payload(launch)
         manifest = child_manifest(run, self.definition, self.status, node, launch.instance, launch.number, job_uid)
         created = await scope.ctx.writer.create(RUNS, run.namespace, manifest)
         if created.is_new:

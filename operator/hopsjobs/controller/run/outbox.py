@@ -24,7 +24,7 @@ from hopsjobs.core.ownership import provenance_of, spec_hash
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.refusals import Action, Verb
 from hopsjobs.core.run.run_output import RunOutput, has_default_payload
-from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest
+from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest, upstream_annotations
 
 
 def downstream_triggers(scope: Scope) -> Iterator[tuple[str, list[Trigger]]]:
@@ -52,7 +52,7 @@ def undelivered(scope: Scope, stored: list[Notice]) -> list[Notice]:
 async def create_triggered_runs(scope: Scope, body: Manifest, status: RunStatus) -> list[str]:
     """Creates a run of each Job in `status.triggers`. Returns the Jobs whose run was refused, to be tried again."""
     ctx, run = scope.ctx, scope.run
-    annotations = {names.UPSTREAM_ANNOTATION: run.name, names.SOURCE_UID_ANNOTATION: run.uid}
+    annotations = upstream_annotations(run.name, run.job, status) | {names.SOURCE_UID_ANNOTATION: run.uid}
     # Without the fields that could be the reason why the run was refused, and that a triggered run does not take.
     own_interval = {
         key: body["spec"][key] for key in ("jobName", "startTime", "endTime", "logicalDate") if key in body["spec"]

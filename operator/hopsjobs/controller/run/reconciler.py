@@ -203,6 +203,7 @@ class _RunPass:
             refusals=self.tracker.refusals,
             output_wanted=has_triggers or self.record.origin is Origin.TASK,
             changed_nodes=changed,
+            record_counts=self.tracker.record_counts.get(status.restarts, {}),
         )
 
     def _pause_after(self, changed_nodes: set[str] | None) -> float:
@@ -217,6 +218,7 @@ class _RunPass:
         plan.again |= not all_launched
         await take_steps(self.scope, plan.steps)
         await look_up_missing(launcher, plan.missing)
+        await launcher.inputs.count_records(definition.graph, plan.counts)
         await delete_obsolete(self.scope, plan.status)
 
         async def carry_out_restart() -> None:

@@ -100,6 +100,7 @@ class Scope:
             revision=status.revision or "",
             workspace=status.workspace,
             initial_snapshot=status.initial_snapshot,
+            upstream=status.upstream,
         )
 
     async def read(self, source: KeyRef, field: str) -> str:

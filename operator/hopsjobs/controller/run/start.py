@@ -34,6 +34,7 @@ from hopsjobs.core.run.frozen_inputs import FrozenInputs, backfill_window, effec
 from hopsjobs.core.run.plan import Intent
 from hopsjobs.core.run.refusals import next_retry
 from hopsjobs.core.run.restart import restart_generation
+from hopsjobs.core.run.submission import upstream_of
 from hopsjobs.core.schedule.backfill import covered
 from hopsjobs.core.schedule.results import accounted_for
 
@@ -102,6 +103,7 @@ def _started(scope: Scope, spec: RunSpec, job_uid: str | None, revision: str, at
         job_uid=job_uid,
         revision=revision,
         restart_generation=restart_generation(spec, scope.run),
+        upstream=upstream_of(scope.run.body) if scope.run.body else None,
     )
     FrozenInputs(parameters=spec.parameters).write(status)
     return status

@@ -14,6 +14,7 @@ from hopsjobs.core.run.instances import Note
 from hopsjobs.core.run.plan import Intent, Stop
 from hopsjobs.core.run.pod_outcomes import as_stopped
 from hopsjobs.core.run.refusals import Action, Refusal, Verb
+from hopsjobs.core.run.task_records import Records
 
 # Each output that is being read can take a few MiB.
 _OUTPUTS_AT_A_TIME = 8
@@ -89,6 +90,10 @@ class Tracker:
     config_maps: set[str] = field(default_factory=set)
     """The run's ConfigMaps that are known to exist with the right content."""
     payload_records: list[str] | None = None
+    task_records: dict[tuple[int, int], Records] = field(default_factory=dict)
+    """By a node's position and number of restarts: the records that an unfinished task takes from a dependency."""
+    record_counts: dict[int, dict[str, int | str]] = field(default_factory=dict)
+    """By number of restarts: the planner's `record_counts`."""
     inputs: dict[tuple[str, int], tuple[str, ...]] = field(default_factory=dict)
     """By node and number of restarts: the ConfigMaps that hold `HOPS_INPUTS_FILE`."""
 

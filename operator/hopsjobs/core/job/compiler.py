@@ -85,6 +85,7 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
     if not spec.tasks:
         only = _inherit(Task(key=MAIN), spec, None)
         check_work(only, "spec")
+        _check_records_source(only, {}, "spec")
         return CompiledJob(spec, {MAIN: only}, (MAIN,))
     if spec.app:
         raise InvalidInput("spec.app", "an app is one task; leave out tasks")
@@ -102,7 +103,10 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
             raise InvalidInput(f"{field}.compute", f"unknown compute {task.compute!r}; the computes are: {known}")
         tasks[task.key] = _inherit(task, spec, computes.get(task.compute or ""))
         check_work(tasks[task.key], field)
-    return CompiledJob(spec, tasks, _dependency_order(tasks))
+    order = _dependency_order(tasks)
+    for position, task in enumerate(tasks.values()):
+        _check_records_source(task, tasks, f"spec.tasks[{position}]")
+    return CompiledJob(spec, tasks, order)
 
 
 def check_phase_order(job: CompiledJob) -> None:
@@ -170,6 +174,22 @@ def _check_unique(names: Iterable[str], field: str, what: str) -> None:
         if name in seen:
             raise InvalidInput(f"{field}[{position}].{what}", f"{name!r} is used twice")
         seen.add(name)
+
+
+def _check_records_source(task: Task, tasks: dict[str, Task], field: str) -> None:
+    if task.records_per_instance and not task.for_each:
+        raise InvalidInput(f"{field}.recordsPerInstance", "goes with forEach")
+    if task.for_each and task.run_job and task.run_job.payload_from_task:
+        raise InvalidInput(f"{field}.runJob.payloadFromTask", "does not go with forEach, which gives the payloads")
+    if (key := task.records_from) is None:
+        return
+    field += ".forEach" if task.for_each else ".runJob.payloadFromTask"
+    if key not in task.depends_on:
+        raise InvalidInput(field, f"{key!r} is not one of the task's dependencies; add it to dependsOn")
+    for phase in phases_of(task):
+        so_far = LIFECYCLE[: LIFECYCLE.index(phase) + 1] if phase in LIFECYCLE else ()
+        if not set(so_far) & set(phases_of(tasks[key])):
+            raise InvalidInput(field, f"in phase {phase}, {key!r} does not run before this task; change the phases")
 
 
 def _dependency_order(tasks: dict[str, Task]) -> tuple[str, ...]:

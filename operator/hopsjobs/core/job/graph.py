@@ -25,7 +25,7 @@ _LARGE_GRAPH_SIZE = 20_000
 
 
 class NodeKind(Enum):
-    """What a node runs: a task's pods, its `upToDateIf` pod, another Job, or the children of a range or backfill."""
+    """What a node runs: a task's pods, a probe's pod, another Job, or the children of a range or backfill."""
 
     PODS = auto()
     PROBE = auto()
@@ -35,7 +35,7 @@ class NodeKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """One task in one phase, or its `upToDateIf` probe. Sets of nodes hold their positions in the graph."""
+    """One task in one phase, or one of its probes. Sets of nodes hold their positions in the graph."""
 
     position: int
     kind: NodeKind
@@ -49,15 +49,27 @@ class Node:
     earlier: IndexSet = EMPTY
     """The nodes of the phases before."""
     probe: int | None = None
+    """The position of the task's `upToDateIf` probe."""
+    wait: int | None = None
+    """The position of the task's `waitUntil` probe, which comes before that."""
+    is_wait: bool = False
+    """This node is the `waitUntil` probe."""
+    source: int | None = None
+    """The position of the dependency whose output is the task's payload."""
 
     @property
     def id(self) -> str:
         """The name by which pods and child runs refer to the node."""
-        return node_id(self.phase, self.task.key, probe=self.kind is NodeKind.PROBE)
+        return node_id(self.phase, self.task.key, probe=self.kind is NodeKind.PROBE, wait=self.is_wait)
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """The fields by which an entry of `status.tasks` names the node."""
+        return {"key": self.task.key, "phase": self.phase, "probe": self.kind is NodeKind.PROBE, "wait": self.is_wait}
 
     @property
     def instances(self) -> int:
-        """How many pods or child runs must succeed."""
+        """How many pods or child runs must succeed. With `forEach`, the records decide that instead."""
         return (self.task.instances or 1) if self.kind in (NodeKind.PODS, NodeKind.CHILDREN) else 1
 
     @property
@@ -78,13 +90,13 @@ class Node:
     @property
     def waits_for(self) -> IndexSet:
         """All nodes that must end before this one starts."""
-        waits = self.needs | self.earlier
-        return waits if self.probe is None else waits.plus(self.probe)
+        probes = IndexSet.of(position for position in (self.wait, self.probe) if position is not None)
+        return self.needs | self.earlier | probes
 
 
-def node_id(phase: Phase | None, key: str, *, probe: bool = False) -> str:
+def node_id(phase: Phase | None, key: str, *, probe: bool = False, wait: bool = False) -> str:
     """A node's name. Unlike its position, it stays the same when the Job is edited."""
-    return f"{phase or 'children'}{'-probe' if probe else ''}/{key}"
+    return f"{phase or 'children'}{'-wait' if wait else '-probe' if probe else ''}/{key}"
 
 
 @dataclass(eq=False)
@@ -190,6 +202,12 @@ def _compile(job: CompiledJob, selection: _Selection) -> Graph:
         present = {key for key in selected if phase in phases_of(job.tasks[key])}
         if present:
             _add_phase(nodes, dependants, job, phase, present, dirty)
+    for task in (node.task for node in nodes if node.kind is not NodeKind.PROBE and node.source is None):
+        if task.records_from:
+            field = "spec.noLifecycle" if task.records_from in selected else "spec.targets"
+            raise InvalidInput(
+                field, f"the run leaves out task {task.records_from}, whose output task {task.key} needs"
+            )
     pods = sum(node.instances for node in nodes if node.makes_pods)
     if pods > MAX_PODS:
         raise InvalidInput("spec.jobName", f"the run would have {pods} pods, over the limit of {MAX_PODS}")
@@ -203,26 +221,34 @@ def _add_phase(
     if phase not in LIFECYCLE:
         # Truncating and destroying undo the work, so they go against the dependencies.
         order, needs, needed_by = order[::-1], needed_by, needs
-    # A task has one node, or its probe and then its own node. Bits count from the phase's start, to keep them short.
+    # A task's nodes are its probes and then its own. Bits count from the phase's start, to keep them short.
     start, count = len(nodes), 0
     own_bit: dict[str, int] = {}
     all_bits: dict[str, int] = {}
     for key in filter(present.__contains__, order):
-        has_probe = bool(job.tasks[key].up_to_date_if) and key not in dirty
-        own_bit[key] = 1 << (count + has_probe)
-        all_bits[key] = own_bit[key] | 1 << count
-        count += 1 + has_probe
+        task = job.tasks[key]
+        size = bool(task.wait_until) + (bool(task.up_to_date_if) and key not in dirty) + 1
+        own_bit[key] = 1 << (count + size - 1)
+        all_bits[key] = ((1 << size) - 1) << count
+        count += size
     before, after = _neighbours(order, needs, own_bit), _neighbours(reversed(order), needed_by, all_bits)
     earlier = IndexSet.span(0, start)
     from_earlier = _link_to_earlier_phases(nodes, dependants, job, all_bits) if start else {}
+    latest = {node.task.key: node.position for node in nodes}
     for key in own_bit:
-        task, needed, probe = job.tasks[key], IndexSet(before[key] << start | from_earlier.get(key, 0)), None
-        if all_bits[key] != own_bit[key]:
+        task, needed = job.tasks[key], IndexSet(before[key] << start | from_earlier.get(key, 0))
+        wait = probe = None
+        if task.wait_until:
+            wait = len(nodes)
+            nodes.append(Node(wait, NodeKind.PROBE, phase, task, needed, earlier, is_wait=True))
+            dependants.append(IndexSet(all_bits[key] << start).minus(wait))
+        if task.up_to_date_if and key not in dirty:
             probe = len(nodes)
-            nodes.append(Node(probe, NodeKind.PROBE, phase, task, needed, earlier))
+            nodes.append(Node(probe, NodeKind.PROBE, phase, task, needed, earlier, wait=wait))
             dependants.append(IndexSet(own_bit[key] << start))
         kind = NodeKind.RUN_JOB if task.run_job else NodeKind.PODS
-        nodes.append(Node(len(nodes), kind, phase, task, needed, earlier, probe))
+        source, latest[key] = latest.get(task.records_from or ""), len(nodes)
+        nodes.append(Node(len(nodes), kind, phase, task, needed, earlier, probe, wait, source=source))
         dependants.append(IndexSet(after[key] << start))
 
 

@@ -79,6 +79,8 @@ def check_work(task: Task, field: str) -> None:
     if task.run_job:
         if task.up_to_date_if and not task.image:
             raise InvalidInput(f"{field}.image", "is required for upToDateIf")
+        if task.wait_until and not task.image:
+            raise InvalidInput(f"{field}.image", "is required for waitUntil")
         return
     if task.python:
         _check_python(task.python, f"{field}.python")

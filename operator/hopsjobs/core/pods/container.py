@@ -18,7 +18,7 @@ _PROBE_IGNORES = ("command", "args", "startupProbe", "livenessProbe", "readiness
 
 
 def main_container(request: PodRequest, work: Work, storage: Storage, *, probe: bool) -> Manifest:
-    """The pod's `main` container. With `probe`, it runs the task's `upToDateIf` command instead of its work."""
+    """The pod's `main` container. With `probe`, it runs a probe's command instead of the task's work."""
     run, task = request.run, request.node.task
     below, above = main_of(run.settings.pod_defaults), main_of(task.pod_template)
     job_env = task.model_dump(mode="json", by_alias=True, exclude_defaults=True, include={"env"}).get("env", [])

@@ -43,6 +43,8 @@ def binding_variables(request: PodRequest, paths: dict[str, str]) -> list[Manife
     if request.payload:
         values["HOPS_TOPIC"] = names.topic(run.job_uid, request.instance)
         values["HOPS_FIRST_RECORD"] = str(request.payload.first_record)
+    if run.upstream:
+        values |= {f"HOPS_UPSTREAM_{name.upper()}": value for name, value in run.upstream}
     if run.job.app:
         values["HOPS_APP_PORT"] = str(run.job.app.port)
     for parameter, text in run.arguments.parameters.items():

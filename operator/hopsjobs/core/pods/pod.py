@@ -32,7 +32,8 @@ def build_pod(request: PodRequest) -> PodBundle:
     """The manifests for one attempt. Raises InvalidInput."""
     run, task = request.run, request.node.task
     probe = request.node.kind is NodeKind.PROBE
-    work = command_work(request, task.up_to_date_if) if probe else _work(request)
+    probe_command = task.wait_until.command if task.wait_until and request.node.is_wait else task.up_to_date_if
+    work = command_work(request, probe_command) if probe else _work(request)
     storage = storage_for(request, work)
     main = main_container(request, work, storage, probe=probe)
 
@@ -93,5 +94,7 @@ def _metadata(request: PodRequest, given: Manifest) -> Manifest:
     }
     if pools := request.node.pools:
         metadata["annotations"][names.POOLS_ANNOTATION] = ",".join(pools)
+    if (codes := request.node.task.skip_exit_codes) and request.node.kind is NodeKind.PODS:
+        metadata["annotations"][names.SKIP_CODES_ANNOTATION] = ",".join(map(str, sorted(set(codes))))
     metadata["finalizers"] = [names.RESULT_FINALIZER]
     return metadata

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
+from hopsjobs.api.run_status import Upstream
 from hopsjobs.api.settings import Settings
 from hopsjobs.core.job.graph import Node
 from hopsjobs.core.run.arguments import Arguments
@@ -26,6 +27,7 @@ class RunContext:
     """The claim to mount at HOPS_WORKSPACE."""
     initial_snapshot: str | None = None
     """The claim to mount read-only at HOPS_INITIAL_SNAPSHOT."""
+    upstream: Upstream | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class PayloadSlice:
     config_map: str
     first_record: int
     """The index, in the whole payload, of the slice's first record."""
+    continued_in: tuple[str, ...] = ()
+    """Past 1 MiB, the ConfigMaps that hold the rest of its text."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,6 @@ SCRATCH_VOLUME = "hops-scratch"
 CLAIM_LABEL = f"{names.GROUP}/claim"
 # Any group will do, since the kubelet gives the volume to it and makes each container a member.
 _WORKSPACE_GROUP = 65532
-_JOINED_INPUTS = f"{layout.SCRATCH}/inputs.json"
 
 
 @dataclass(slots=True)
@@ -43,16 +42,19 @@ def storage_for(request: PodRequest, work: Work) -> Storage:
         sources.append(_file(request.source, work.source_file))
     if request.code and work.uses_runner:
         sources.append(_file(request.code, layout.CODE))
-    if request.payload:
-        sources.append(_file(request.payload.config_map, "payload.json"))
-        storage.paths["HOPS_PAYLOAD_FILE"] = f"{layout.FILES}/payload.json"
-    if len(request.inputs) == 1:
-        sources.append(_file(request.inputs[0], "inputs.json"))
-        storage.paths["HOPS_INPUTS_FILE"] = f"{layout.FILES}/inputs.json"
-    elif request.inputs:
-        sources += [_file(part, f"inputs/{position:04d}") for position, part in enumerate(request.inputs)]
-        storage.paths["HOPS_INPUTS_FILE"] = _JOINED_INPUTS
-        storage.prepare = ["sh", "-c", f"cat {layout.FILES}/inputs/* > {_JOINED_INPUTS}"]
+    payload = (request.payload.config_map, *request.payload.continued_in) if request.payload else ()
+    joins = []
+    for stem, parts in (("payload", payload), ("inputs", request.inputs)):
+        variable = f"HOPS_{stem.upper()}_FILE"
+        if len(parts) == 1:
+            sources.append(_file(parts[0], f"{stem}.json"))
+            storage.paths[variable] = f"{layout.FILES}/{stem}.json"
+        elif parts:
+            sources += [_file(part, f"{stem}/{position:04d}") for position, part in enumerate(parts)]
+            storage.paths[variable] = f"{layout.SCRATCH}/{stem}.json"
+            joins.append(f"cat {layout.FILES}/{stem}/* > {storage.paths[variable]}")
+    if joins:
+        storage.prepare = ["sh", "-c", " && ".join(joins)]
     if sources:
         storage.add(FILES_VOLUME, layout.FILES, {"projected": {"sources": sources}})
     if work.uses_scratch or storage.prepare:

@@ -21,6 +21,11 @@ def attempt_name(run: RunRecord, definition: Definition, node: Node, instance: i
     return names.attempt_name(run.name, run.uid, node.id, tag, number)
 
 
+def child_payload_name(run: RunRecord, node: Node, instance: int) -> str:
+    """The parent's ConfigMap with the records that a child run takes from one of the parent's tasks."""
+    return names.part_name(run.name, run.uid, "payload", node.id, instance)
+
+
 def child_manifest(
     run: RunRecord, definition: Definition, status: RunStatus, node: Node, instance: int, number: int, job_uid: str
 ) -> Manifest:
@@ -41,6 +46,10 @@ def child_manifest(
         spec = interval_of(parent) | {"parameters": node.task.run_job.parameters}
         if node.task.phases:
             spec |= {"phase": node.phase, "noLifecycle": True}
+        if node.source is not None:
+            spec["payloadFrom"] = {
+                "configMap": {"name": child_payload_name(run, node, instance), "key": names.DATA_KEY}
+            }
     place = {
         names.SOURCE_UID_ANNOTATION: run.uid,
         names.REVISION_ANNOTATION: status.revision or "",
@@ -61,7 +70,7 @@ def is_expected_child(run: RunRecord, definition: Definition, status: RunStatus,
     if node is None or node.makes_pods:
         # A restart has removed or changed its task. The planner stops it, and takes no result from it.
         return node is None
-    if child.instance >= node.instances:
+    if child.instance >= node.instances and not node.task.for_each:
         return False
     expected = child_manifest(run, definition, status, node, child.instance, child.number, "")
     if child.name != expected["metadata"]["name"]:

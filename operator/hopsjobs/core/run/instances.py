@@ -1,7 +1,7 @@
 """The instances of one task: records the results of their attempts, and decides which of them start now."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -25,7 +25,9 @@ from hopsjobs.core.run.plan import (
     PlanInput,
     RunPlan,
     SampleLog,
+    Source,
 )
+from hopsjobs.core.run.pod_outcomes import skip_reason
 from hopsjobs.core.run.pools import request_slots
 from hopsjobs.core.run.refusals import Action, Refusal, Verb, refusal_after
 from hopsjobs.core.run.retries import FIRST, RetryStates, next_retry_state
@@ -38,10 +40,13 @@ from hopsjobs.core.run.stopping import (
     setup_timeout,
     stuck_message,
 )
+from hopsjobs.core.run.task_records import records_of_instance
 from hopsjobs.core.run.task_table import TaskTable
+from hopsjobs.core.run.waiting import deadline_of_try, next_try, wait_deadline
 
 _KEPT_ATTEMPTS = 10
 _LISTED_TOPICS = 100
+_UNMET_TRIES = (AttemptResult.FAILED, AttemptResult.TIMED_OUT, AttemptResult.DISRUPTED, AttemptResult.NEVER_STARTED)
 _FAILURE_STATES: dict[AttemptResult | None, State] = {
     AttemptResult.SETUP_FAILED: State.INITIALIZATION_FAILED,
     AttemptResult.DISRUPTED: State.FRAMEWORK_FAILURE,
@@ -64,6 +69,7 @@ class Observed:
     just_retried: IndexSet = EMPTY
     """Their next attempt waits until this one's end is stored, so that no crash can judge it a second way."""
     note: Note | None = None
+    skip_reason: str = ""
 
 
 def observe(plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus, *, out_of_time: bool) -> Observed:
@@ -95,7 +101,7 @@ def observe(plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus,
         if attempt.over:
             plan.steps.append(Collect(attempt, node.task, _output_is_taken(plan_input, node)))
         else:
-            _supervise(plan_input, plan, node, seen, attempt, out_of_time)
+            _supervise(plan_input, plan, node, entry, seen, attempt, out_of_time)
     for instance in unseen:
         plan.missing.append(Missing(node, instance, seen.retry_states.of(instance).attempt))
     entry.active = active
@@ -125,6 +131,8 @@ def _number(attempt: Attempt) -> int:
 def _needs_collection(plan_input: PlanInput, node: Node, attempt: Attempt) -> bool:
     if attempt.outcome is not AttemptResult.SUCCEEDED or attempt.has_output is not None:
         return False
+    if skip_reason(node.task.skip_exit_codes, attempt) is not None:
+        return False
     # Reading the log costs a request, which is saved when nothing would take the output.
     has_message = node.kind is NodeKind.PODS and isinstance(attempt, PodAttempt) and attempt.report
     return bool(has_message) or _output_is_taken(plan_input, node)
@@ -140,6 +148,15 @@ def _record_result(
     plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus, seen: Observed, attempt: Attempt
 ) -> None:
     instance = attempt.instance
+    if node.is_wait and attempt.number > 1:
+        plan.discards.append(Discard(node, instance, attempt.number - 1))
+    if node.is_wait and attempt.outcome in _UNMET_TRIES:
+        _record_try(plan_input, plan, node, entry, seen, attempt)
+        return
+    if node.kind is NodeKind.PODS and (reason := skip_reason(node.task.skip_exit_codes, attempt)) is not None:
+        entry.skipped, seen.skip_reason = entry.skipped.plus(instance), reason
+        seen.retry_states.set(instance, FIRST)
+        return
     if attempt.outcome is AttemptResult.SUCCEEDED:
         entry.finished = entry.finished.plus(instance)
         if attempt.has_output:
@@ -162,12 +179,35 @@ def _record_result(
     plan.again = True
     if attempt.outcome is not AttemptResult.DRAINED:
         seen.note = Note(Reason.RETRYING, f"{attempt.title} {attempt.message}")
-    if node.makes_pods and attempt.number > _KEPT_ATTEMPTS:
+    if node.makes_pods and not node.is_wait and attempt.number > _KEPT_ATTEMPTS:
         plan.discards.append(Discard(node, instance, attempt.number - _KEPT_ATTEMPTS))
 
 
+def _record_try(
+    plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus, seen: Observed, attempt: Attempt
+) -> None:
+    """Records a try of `waitUntil` that did not find the condition met."""
+    wait, result = node.task.wait_until, f"Try {attempt.number} {attempt.message}"
+    assert wait is not None
+    following = next_try(wait, entry, attempt, plan_input.now)
+    if following is None:
+        entry.failed, entry.failure, entry.reason = entry.failed.plus(0), State.FAILED, Reason.WAIT_TIMED_OUT
+        entry.message = f"waitUntil was not met within {wait.timeout_seconds} s. {result}"
+        return
+    entry.deadline = wait_deadline(wait, entry, attempt, plan_input.now)
+    seen.retry_states.set(0, following)
+    seen.just_retried, plan.again = seen.just_retried.plus(0), True
+    seen.note = Note(Reason.WAITING_FOR_CONDITION, f"waitUntil is tried every {wait.every_seconds} s. {result}")
+
+
 def _supervise(
-    plan_input: PlanInput, plan: RunPlan, node: Node, seen: Observed, attempt: Attempt, out_of_time: bool
+    plan_input: PlanInput,
+    plan: RunPlan,
+    node: Node,
+    entry: TaskStatus,
+    seen: Observed,
+    attempt: Attempt,
+    out_of_time: bool,
 ) -> None:
     """Plans what a live attempt needs, and notes what holds it up."""
     now, refusals = plan_input.now, plan_input.refusals
@@ -179,6 +219,10 @@ def _supervise(
         plan.steps.append(AddFinalizer(pod))
 
     deadline = deadline_of(node.task, attempt)
+    if node.is_wait and node.task.wait_until:
+        deadline = min(
+            filter(None, (deadline, deadline_of_try(node.task.wait_until, entry, attempt, now))), default=None
+        )
     if out_of_time:
         halt(now, refusals, plan, attempt, StopReason.RUN_TIMEOUT, "was stopped: the run passed its runTimeoutSeconds")
     elif deadline and deadline.at <= now and not plan_input.draining:
@@ -206,15 +250,22 @@ def _supervise(
 
 def size_entry(node: Node, entry: TaskStatus, status: RunStatus) -> None:
     """Give an entry its instances. Once a payload has been sliced, their number stays."""
+    if node.source is not None:
+        # `size_for_records` does it, once the dependency's records are counted.
+        return
+    if entry.records is not None:
+        # The Job was edited, and the task no longer takes the records that its instances worked on.
+        entry.records, entry.instances, entry.finished, entry.skipped, entry.outputs = None, 0, EMPTY, EMPTY, EMPTY
     records = status.payload_records if node.kind is NodeKind.PODS else None
     if records is None or not entry.instances:
         entry.instances = node.instances
     everyone = IndexSet.span(0, entry.instances)
     entry.finished &= everyone
+    entry.skipped &= everyone
     entry.outputs &= everyone
     if records is not None:
         in_one_slice = len(slice_of(records, entry.instances, 0))
-        entry.skipped = IndexSet.span(-(-records // in_one_slice) if records else 0, entry.instances)
+        entry.skipped |= IndexSet.span(-(-records // in_one_slice) if records else 0, entry.instances)
         entry.topics = [
             Topic(name=names.topic(status.job_uid or "", index), records=len(slice_of(records, entry.instances, index)))
             for index in range(min(entry.instances, _LISTED_TOPICS))
@@ -253,12 +304,27 @@ def plan_launches(
     room, pool_message = request_slots(plan_input, plan, node, min(room, len(due)))
     if pool_message and seen.note is None:
         seen.note = Note(Reason.WAITING_FOR_POOL, pool_message)
-    upstream = tuple((plan_input.graph.nodes[position], table.read(position)) for position in node.needs)
+    upstream = tuple(_as_input(node, plan_input.graph.nodes[position], table.read(position)) for position in node.needs)
+    source = source_of_records(node, table)
     for instance in islice(due, room):
         retry_state = seen.retry_states.of(instance)
-        plan.launches.append(
-            Launch(node, instance, retry_state.attempt, entry.instances, retry_state.escalations, upstream)
-        )
+        launch = Launch(node, instance, retry_state.attempt, entry.instances, retry_state.escalations, upstream)
+        if source:
+            records = records_of_instance(entry, instance)
+            launch = replace(launch, source=source, records=records, record_count=entry.records)
+        plan.launches.append(launch)
+
+
+def source_of_records(node: Node, table: TaskTable) -> Source | None:
+    """The dependency whose output is the node's payload, if there is one."""
+    return None if node.source is None else Source(table.graph.nodes[node.source], table.read(node.source))
+
+
+def _as_input(node: Node, needed: Node, entry: TaskStatus) -> tuple[Node, TaskStatus]:
+    """Each pod of a `forEach` has its slice, so it is spared a copy of all the records."""
+    if needed.task.key == node.task.for_each:
+        return needed, TaskStatus(state=entry.state, finished=entry.finished)
+    return needed, entry
 
 
 def after_refused_launch(

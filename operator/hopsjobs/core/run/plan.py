@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.reasons import Reason
@@ -62,6 +62,21 @@ def intent_of(
     return Intent(restart=restart)
 
 
+class Source(NamedTuple):
+    """The dependency whose output is a task's payload."""
+
+    node: Node
+    entry: TaskStatus
+
+
+@dataclass(frozen=True, slots=True)
+class CountRecords:
+    """Read a task's records with `records_from`, and give their count to the next plan in `record_counts`."""
+
+    node: Node
+    source: Source
+
+
 @dataclass(frozen=True, slots=True)
 class Launch:
     """Create a pod or a child run."""
@@ -72,6 +87,12 @@ class Launch:
     instances: int
     escalations: int
     upstream: tuple[tuple[Node, TaskStatus], ...]
+    """The dependencies, for `HOPS_INPUTS_FILE`. The one that `forEach` names is without its outputs."""
+    source: Source | None = None
+    """Where its records come from, if not from the run's payload."""
+    records: range | None = None
+    """Which of the source's records it gets, out of `record_count`."""
+    record_count: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +208,8 @@ class PlanInput:
     """A trigger or a parent will take the run's output."""
     changed_nodes: Collection[str] | None = None
     """The nodes whose attempts changed since the stored status, if nothing else did and no timer is due."""
+    record_counts: Mapping[str, int | str] = field(default_factory=dict)
+    """By node, the answers to `CountRecords` since the last restart: a count, or why the output is unusable."""
     pools: PoolView | None = None
     """Without it, the tasks' `pools` limit nothing."""
 
@@ -219,6 +242,7 @@ class RunPlan:
     launches: list[Launch] = field(default_factory=list)
     slot_requests: dict[str, SlotRequest] = field(default_factory=dict)
     """By node: what the visited tasks need of Pools, the slots for `launches` included."""
+    counts: list[CountRecords] = field(default_factory=list)
     missing: list[Missing] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     """These and the launches need not wait for the status to be stored."""

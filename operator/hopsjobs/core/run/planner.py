@@ -10,7 +10,7 @@ from datetime import datetime
 
 from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.reasons import Reason
-from hopsjobs.api.run_status import ACTIVE_STATES, RunStatus, State, TaskStatus
+from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, RunStatus, State, TaskStatus
 from hopsjobs.core.job.graph import Node, NodeKind
 from hopsjobs.core.run.attempts import Attempt, ChildAttempt, PodAttempt
 from hopsjobs.core.run.instances import (
@@ -21,11 +21,13 @@ from hopsjobs.core.run.instances import (
     observe,
     plan_launches,
     size_entry,
+    source_of_records,
     unstarted,
 )
-from hopsjobs.core.run.plan import DesiredState, Intent, PlanInput, RunPlan
+from hopsjobs.core.run.plan import CountRecords, DesiredState, Intent, PlanInput, RunPlan
 from hopsjobs.core.run.refusals import Action, Refusal, Verb
 from hopsjobs.core.run.summary import summarize
+from hopsjobs.core.run.task_records import size_for_records, unusable_output
 from hopsjobs.core.run.task_table import BROKEN_STATES, CLOSED_STATES, SUCCESS_STATES, TaskTable
 
 
@@ -119,7 +121,8 @@ def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
     if node.position in table.pending:
         # A node with attempts was opened by a plan that was never stored, unless they are from before a restart.
         attempts = plan_input.attempts.get(node.id, {}).values()
-        if not any_current(table.read(node.position), attempts):
+        lacks_size = node.source is not None and table.read(node.position).records is None
+        if lacks_size or not any_current(table.read(node.position), attempts):
             for attempt in attempts:
                 dismiss(plan_input.now, plan_input.refusals, plan, attempt)
             if node.waits_for - table.closed:
@@ -128,20 +131,27 @@ def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
                 state, table.edit(node.position).reason = closing
                 table.set_state(node.position, state)
                 return True
+            if node.wait is not None and (wait := table.read(node.wait)).state in FAILURE_STATES:
+                return _fail_unstarted(plan_input, plan, table, node, wait.state, Note(wait.reason, wait.message))
             if plan_input.draining:
                 return False
+            if lacks_size:
+                return _size_from_records(plan_input, plan, table, node)
         _open(plan_input, plan, table, node)
     entry = table.edit(node.position)
     out_of_time = plan_input.out_of_time and not _handles_a_failure(node, table)
     seen = observe(plan_input, plan, node, entry, out_of_time=out_of_time)
     waiting = unstarted(plan_input, node, entry)
+    if plan_input.draining:
+        # After a suspension, the time for `waitUntil` starts anew.
+        entry.deadline = None
     if out_of_time and waiting:
         waiting = EMPTY
         if entry.failure is None:
             entry.message = _timeout_message(entry, seen)
             entry.failure, entry.reason = State.FAILED, Reason.RUN_TIMED_OUT
     if not entry.active and not waiting:
-        _close(plan_input, plan, table, node)
+        _close(plan_input, plan, table, node, seen.skip_reason)
         return True
     # After a crash, a task can have pods while the outputs of its dependencies are being collected again.
     if waiting and not plan_input.draining and not node.waits_for - table.closed:
@@ -151,9 +161,43 @@ def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -
     return False
 
 
+def _size_from_records(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> bool:
+    """Opens a task that takes its records from a dependency, once they are counted. Returns whether it has closed."""
+    count, source = plan_input.record_counts.get(node.id), source_of_records(node, table)
+    assert source is not None
+    if count is None and plan_input.out_of_time and not _handles_a_failure(node, table):
+        failure = Note(Reason.RUN_TIMED_OUT, "The run passed its runTimeoutSeconds before the task had started.")
+        return _fail_unstarted(plan_input, plan, table, node, State.FAILED, failure)
+    if count is None:
+        plan.counts.append(CountRecords(node, source))
+        return False
+    try:
+        if isinstance(count, str):
+            raise ValueError(count)
+        size_for_records(node.task, table.edit(node.position), count)
+    except ValueError as cause:
+        failure = Note(Reason.INVALID_OUTPUT, unusable_output(node.task, cause))
+        return _fail_unstarted(plan_input, plan, table, node, State.FAILED, failure)
+    _open(plan_input, plan, table, node)
+    # Its instances start in the next pass, so that no pod exists whose slice the stored status does not know.
+    plan.again = True
+    return False
+
+
+def _fail_unstarted(
+    plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node, state: State, failure: Note
+) -> bool:
+    entry = table.edit(node.position)
+    entry.failure, (entry.reason, entry.message) = state, failure
+    _close(plan_input, plan, table, node)
+    return True
+
+
 def _timeout_message(entry: TaskStatus, seen: Observed) -> str:
     """For a task that still had instances to start when its run ran out of time."""
     reason, cause = seen.note or (entry.reason, entry.message)
+    if reason == Reason.WAITING_FOR_CONDITION:
+        return f"The run passed its runTimeoutSeconds while waiting. {cause}"
     if not entry.retries:
         return f"The run passed its runTimeoutSeconds before every instance had started. {cause}".rstrip()
     message = f"The run passed its runTimeoutSeconds while waiting to retry, after {entry.attempts} attempt(s)."
@@ -171,21 +215,29 @@ def _open(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) ->
         plan.task_changes.append((node.task, _named(node, entry)))
 
 
-def _close(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> None:
+def _close(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node, skip_reason: str = "") -> None:
     entry = table.edit(node.position)
     state = entry.failure or State.FINISHED
-    if entry.failure is None:
+    if entry.failure is None and _all_skipped(plan_input, node, entry):
+        state, entry.reason, entry.message = State.EXCLUDED, Reason.NOTHING_TO_DO, skip_reason
+    elif entry.failure is None:
         entry.reason, entry.message = "", ""
-    elif node.kind is NodeKind.PROBE:
+    elif node.kind is NodeKind.PROBE and not node.is_wait:
         state, entry.reason, entry.message = State.EXCLUDED, Reason.DIRTY, ""
-    entry.failure, entry.finished_at = None, plan_input.now
+    entry.failure, entry.deadline, entry.finished_at = None, None, plan_input.now
     table.set_state(node.position, state)
     if node.task.email_notifications:
         plan.task_changes.append((node.task, _named(node, entry)))
 
 
+def _all_skipped(plan_input: PlanInput, node: Node, entry: TaskStatus) -> bool:
+    """Whether the task had pods, and each said that it had nothing to do."""
+    records = plan_input.status.payload_records if node.source is None else entry.records
+    return node.kind is NodeKind.PODS and not entry.finished and records != 0
+
+
 def _named(node: Node, entry: TaskStatus) -> TaskStatus:
-    return entry.model_copy(update={"key": node.task.key, "phase": node.phase, "probe": node.kind is NodeKind.PROBE})
+    return entry.model_copy(update=node.identity)
 
 
 def _describe(plan_input: PlanInput, node: Node, entry: TaskStatus, seen: Observed, waiting: IndexSet) -> None:
@@ -196,7 +248,7 @@ def _describe(plan_input: PlanInput, node: Node, entry: TaskStatus, seen: Observ
         entry.reason, entry.message = seen.note
     elif refusal and waiting:
         entry.reason, entry.message = refusal.reason, refusal.message
-    elif not (entry.reason == Reason.RETRYING and waiting):
+    elif not (entry.reason == Reason.WAITING_FOR_CONDITION or (entry.reason == Reason.RETRYING and waiting)):
         entry.reason, entry.message = "", ""
 
 
@@ -217,11 +269,16 @@ def _state_without_running(node: Node, table: TaskTable, *, keep_going: bool) ->
     unmet = _unmet_outcome(node, table)
     if node.earlier & broken and not keep_going and not _handles_a_failure(node, table):
         unmet = State.UPSTREAM_FAILED
+    if node.is_wait:
+        # It shares its task's fate, so that a repair opens both again. A task that has ended needs no wait.
+        has_ended = max(table.graph.dependants[node.position]) in table.closed
+        return (unmet or State.EXCLUDED, Reason.NOT_ASKED) if unmet or has_ended else None
     if node.kind is NodeKind.PROBE:
         # If a dependency ran in this phase or was built, `upToDateIf` is not checked and the task runs.
         ran = node.needs - table.among((State.SKIPPED, State.EXCLUDED))
         rebuilt = any(table.graph.nodes[position].phase in (node.phase, "build") for position in ran)
-        return (State.EXCLUDED, Reason.NOT_ASKED) if unmet or rebuilt else None
+        gave_up = node.wait is not None and node.wait in broken
+        return (State.EXCLUDED, Reason.NOT_ASKED) if unmet or rebuilt or gave_up else None
     if unmet:
         return unmet, ""
     if node.probe is not None and node.probe in table.among((State.FINISHED,)):

@@ -5,7 +5,7 @@ written only against a version of the pod in which `main` had not ended. The clu
 conditions and deletion.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from sys import intern
@@ -15,8 +15,8 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.times import format_time
 from hopsjobs.core.ownership import is_our_pod, small_number
-from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, AttemptResult, PodAttempt, StopReason
-from hopsjobs.runner.report import SETUP_FAILED
+from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, Attempt, AttemptResult, PodAttempt, StopReason
+from hopsjobs.runner.report import SETUP_FAILED, SKIPPED
 
 _SETUP_ERRORS = {
     "ErrImagePull",
@@ -104,6 +104,16 @@ def as_stopped(attempt: PodAttempt, reason: StopReason, cause: str) -> PodAttemp
     if attempt.outcome and reason in OUTCOME_OF_STOP:
         attempt.outcome = OUTCOME_OF_STOP[reason]
     return attempt
+
+
+def skip_reason(exit_codes: Collection[int] | None, attempt: Attempt) -> str | None:
+    """Why an attempt had nothing to do, or None if it did not end by saying so. The codes are `skipExitCodes`."""
+    if not isinstance(attempt, PodAttempt):
+        return None
+    if attempt.outcome is AttemptResult.SUCCEEDED and attempt.report.startswith(SKIPPED.rstrip()):
+        return attempt.report[len(SKIPPED) :].strip()[:_MAX_TAIL]
+    exited = attempt.outcome is AttemptResult.FAILED and attempt.reason == Reason.ERROR
+    return f"{attempt.title} {attempt.message}" if exited and attempt.exit_code in (exit_codes or ()) else None
 
 
 def _reason_for_stop(reason: StopReason) -> str:
@@ -242,7 +252,10 @@ class _PodReader:
                 attempt.message = f"cannot start: {attempt.reason}{image}: {waiting.get('message', '')}"[:_MAX_TAIL]
                 return
         scheduled = self.conditions.get("PodScheduled", {})
-        if scheduled.get("status") == "False":
+        if gates := self.pod["spec"].get("schedulingGates"):
+            held_by = ", ".join(gate["name"] for gate in gates)[:_MAX_TAIL]
+            attempt.reason, attempt.message = Reason.SCHEDULING_GATED, f"waits for its scheduling gates: {held_by}"
+        elif scheduled.get("status") == "False":
             detail = scheduled.get("message", "")[:_MAX_TAIL]
             if "persistentvolumeclaim" in detail and ("not found" in detail or "being deleted" in detail):
                 attempt.reason, attempt.message, attempt.error_since = (

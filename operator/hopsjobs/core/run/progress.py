@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from hopsjobs.api import names
 from hopsjobs.api.indexes import EMPTY
 from hopsjobs.api.run_status import RunStatus, State, TaskStatus
-from hopsjobs.core.job.graph import Graph, Node, NodeKind, node_id
+from hopsjobs.core.job.graph import Graph, Node, NodeKind
+from hopsjobs.core.run.task_table import id_of
 
 
 def task_statuses(graph: Graph, status: RunStatus) -> Iterator[tuple[Node, TaskStatus]]:
@@ -14,11 +15,10 @@ def task_statuses(graph: Graph, status: RunStatus) -> Iterator[tuple[Node, TaskS
     for entry in status.tasks:
         for position in entry.nodes:
             entries[graph.nodes[position].id] = entry
-        entries[node_id(entry.phase, entry.key, probe=entry.probe)] = entry
+        entries[id_of(entry)] = entry
     for node in graph.nodes:
-        identity = {"key": node.task.key, "phase": node.phase, "probe": node.kind is NodeKind.PROBE}
         entry = entries.get(node.id) or TaskStatus(state=State.PENDING)
-        yield node, entry.model_copy(update=identity | {"nodes": EMPTY})
+        yield node, entry.model_copy(update=node.identity | {"nodes": EMPTY})
 
 
 def output_names(run: str, run_uid: str, node: Node, entry: TaskStatus) -> list[str]:

@@ -34,6 +34,7 @@ class Verb(StrEnum):
     CONFIRM = "look up"
     INSPECT = "read the events of pod"
     COLLECT = "store the output of"
+    READ_RECORDS = "read the records for"
     RELEASE = "remove the finalizer from pod"
     RESTART = "restart run"
     TRIGGER = "trigger Job"

@@ -82,6 +82,8 @@ def _reopened(node: Node, entry: TaskStatus, same_run: bool) -> TaskStatus:
         skipped=entry.skipped,
         outputs=entry.outputs,
         output_unread=entry.output_unread,
+        records=entry.records,
+        records_per_instance=entry.records_per_instance,
         attempts=entry.attempts if same_run else 0,
         retries=retry_states.retries(),
         started_at=entry.started_at if same_run else None,

@@ -101,7 +101,7 @@ def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now:
     waits = [_backoff(backoffs + 1, now) if budget < 0 or not attempt.uid else None]
     if task.min_retry_interval_millis:
         # The start is known only to the second, rounded down.
-        waits.append(_next_second(began + timedelta(seconds=1, milliseconds=task.min_retry_interval_millis)))
+        waits.append(next_second(began + timedelta(seconds=1, milliseconds=task.min_retry_interval_millis)))
     return following._replace(
         failures=retry_state.failures + 1,
         backoffs=backoffs + 1,
@@ -113,8 +113,9 @@ def next_retry_state(task: Task, retry_state: RetryState, attempt: Attempt, now:
 def _backoff(count: int, now: datetime) -> datetime | None:
     if count < _FREE_ATTEMPTS:
         return None
-    return _next_second(now + timedelta(seconds=min(2 ** min(count - _FREE_ATTEMPTS, 20), _LONGEST_BACKOFF_SECONDS)))
+    return next_second(now + timedelta(seconds=min(2 ** min(count - _FREE_ATTEMPTS, 20), _LONGEST_BACKOFF_SECONDS)))
 
 
-def _next_second(moment: datetime) -> datetime:
+def next_second(moment: datetime) -> datetime:
+    """Rounds up to a whole second, which is all that a status can hold."""
     return moment.replace(microsecond=0) + timedelta(seconds=bool(moment.microsecond))

@@ -22,8 +22,8 @@ class RunOutput:
     text: str | None = None
     unread: str = ""
     """The key of a last task that may have given an output which was not kept."""
-    is_partly_idle: bool = False
-    """A last task did not run, since it was up to date or had nothing to do."""
+    rules_out_default: bool = False
+    """A last task did not run, or is a `forEach`, whose output is an array even if no instance gave one."""
 
     def payload(self, *, has_default: bool = False) -> str | None:
         """The payload of the run that comes next, or None to give it none. Raises ValueError if it would be wrong."""
@@ -32,7 +32,7 @@ class RunOutput:
                 f"is not known: task {self.unread} wrote plain text as its termination message, "
                 "or it ended before anything took its output"
             )
-        return _NO_RECORDS if self.text is None and has_default and self.is_partly_idle else self.text
+        return _NO_RECORDS if self.text is None and has_default and self.rules_out_default else self.text
 
 
 def run_output_of(status: RunStatus, last: Sequence[tuple[Node, TaskStatus]], outputs: Sequence[str]) -> RunOutput:
@@ -42,7 +42,7 @@ def run_output_of(status: RunStatus, last: Sequence[tuple[Node, TaskStatus]], ou
         # With an empty payload, the Job that handles the failure would make no pod.
         return RunOutput(None if text == _NO_RECORDS else text)
     unread = next((entry.key for _, entry in last if entry.output_unread), "")
-    return RunOutput(text, unread, is_partly_idle=any(not entry.finished for _, entry in last))
+    return RunOutput(text, unread, any(not entry.finished or node.task.for_each for node, entry in last))
 
 
 def has_empty_output(status: RunStatus, last: Sequence[tuple[Node, TaskStatus]]) -> bool:

@@ -143,6 +143,8 @@ def dry_run(definition: Definition, status: RunStatus) -> RunStatus:
     if definition.children is None:
         tasks = sum(node.kind is not NodeKind.PROBE for node in nodes)
         status.message = f"Dry run: {tasks} task(s) would run, in {attempts} pod(s) or child run(s)."
+        if any(node.source is not None for node in nodes):
+            status.message += " Tasks that take their records from a dependency add theirs when it has run."
         return status
     entry = status.tasks[0]
     to_run = IndexSet.span(0, entry.instances) - entry.finished - entry.skipped

@@ -7,10 +7,13 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run import Origin, RunSpec
+from hopsjobs.api.run_status import RunStatus, Upstream
 from hopsjobs.api.times import format_time
+from hopsjobs.core.ownership import provenance_of
 
 # Every status write stores the spec again, so a larger payload goes into a ConfigMap.
 _MAX_INLINE_PAYLOAD_BYTES = 32 * 1024
+_MAX_UPSTREAM_MESSAGE = 4096
 
 
 def run_manifest(
@@ -59,6 +62,32 @@ def payload_manifest(created_run: Manifest, payload: str | None) -> Manifest | N
         return None
     metadata = created_run["metadata"]
     return text_manifest(_payload_name(metadata["name"], payload), metadata["name"], metadata["uid"], payload)
+
+
+def upstream_annotations(run: str, job: str, status: RunStatus) -> dict[str, str]:
+    """What a triggered run is told of the run whose end made it."""
+    return {
+        names.UPSTREAM_ANNOTATION: run,
+        names.UPSTREAM_JOB_ANNOTATION: job,
+        names.UPSTREAM_STATE_ANNOTATION: str(status.state),
+        # A log's last lines may hold NUL characters, which no variable can.
+        names.UPSTREAM_MESSAGE_ANNOTATION: status.message.replace("\0", "")[:_MAX_UPSTREAM_MESSAGE],
+    }
+
+
+def upstream_of(run: Manifest) -> Upstream | None:
+    """For a triggered run, or the repair of one that has started: the run whose end it follows."""
+    if stored := run.get("status", {}).get("upstream"):
+        return Upstream(**stored)
+    if provenance_of(run).origin is not Origin.TRIGGER:
+        return None
+    notes = run["metadata"]["annotations"]
+    return Upstream(
+        job=notes.get(names.UPSTREAM_JOB_ANNOTATION, ""),
+        run=notes.get(names.UPSTREAM_ANNOTATION, ""),
+        state=notes.get(names.UPSTREAM_STATE_ANNOTATION, ""),
+        message=notes.get(names.UPSTREAM_MESSAGE_ANNOTATION, "")[:_MAX_UPSTREAM_MESSAGE],
+    )
 
 
 def check_has_its_payload(run: Manifest) -> None:

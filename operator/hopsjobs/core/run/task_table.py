@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 
 from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, State, TaskStatus
-from hopsjobs.core.job.graph import Graph, NodeKind, node_id
+from hopsjobs.core.job.graph import Graph, node_id
 
 MAX_LISTED_NODES = 50
 _MAX_MESSAGES = 10
@@ -31,7 +31,7 @@ class TaskTable:
         self._by_state: dict[State, int] = {}
         pending = graph.everything
         for entry in entries:
-            nodes = entry.nodes or EMPTY.plus(graph.by_id[node_id(entry.phase, entry.key, probe=entry.probe)].position)
+            nodes = entry.nodes or EMPTY.plus(graph.by_id[id_of(entry)].position)
             self._add(nodes, entry)
             pending -= nodes
         if pending:
@@ -88,6 +88,11 @@ class TaskTable:
         return entries_for(self.graph, parts)
 
 
+def id_of(entry: TaskStatus) -> str:
+    """The id of the node that an entry names."""
+    return node_id(entry.phase, entry.key, probe=entry.probe, wait=entry.wait)
+
+
 def entries_for(graph: Graph, parts: list[tuple[IndexSet, TaskStatus]]) -> list[TaskStatus]:
     """`status.tasks`, in the graph's order, from sets of nodes that each have one entry."""
     listed = len(graph.nodes) <= MAX_LISTED_NODES
@@ -111,19 +116,13 @@ def entries_for(graph: Graph, parts: list[tuple[IndexSet, TaskStatus]]) -> list[
 def _likeness(entry: TaskStatus) -> tuple[Hashable, ...]:
     sets = (entry.active, entry.finished, entry.failed, entry.skipped, entry.outputs)
     retries = tuple(tuple(vars(retry).values()) for retry in entry.retries)
-    counts = (entry.instances, entry.attempts, entry.output_unread)
-    return (entry.state, entry.failure, entry.reason, retries, *counts, *(each.bits for each in sets))
+    counts = (entry.instances, entry.attempts, entry.output_unread, entry.records, entry.records_per_instance)
+    return (entry.state, entry.failure, entry.reason, entry.deadline, retries, *counts, *(each.bits for each in sets))
 
 
 def _written(graph: Graph, nodes: IndexSet, entry: TaskStatus, message: str, listed: bool) -> TaskStatus:
     first = graph.nodes[next(iter(nodes))]
-    update: dict[str, object] = {
-        "key": first.task.key,
-        "phase": first.phase,
-        "probe": first.kind is NodeKind.PROBE,
-        "message": message,
-        "nodes": EMPTY if listed else nodes,
-    }
+    update = first.identity | {"message": message, "nodes": EMPTY if listed else nodes}
     if not listed:
         update |= {"started_at": None, "finished_at": None, "topics": []}
     return entry.model_copy(update=update)

@@ -83,7 +83,10 @@ def _state_and_detail(pod: RunPod) -> tuple[State, str]:
     if attempt.outcome is None:
         return (State.RUNNING, "") if pod.started else (State.SUBMITTED, attempt.reason)
     if pod.is_probe and attempt.outcome in (AttemptResult.SUCCEEDED, AttemptResult.FAILED):
-        return State.FINISHED, "dirty" if attempt.exit_code else "up to date"
+        met, unmet = ("ready", "not ready") if pod.is_wait else ("up to date", "dirty")
+        return State.FINISHED, unmet if attempt.exit_code else met
+    if pod.skipped:
+        return State.EXCLUDED, "nothing to do"
     if attempt.outcome is AttemptResult.FAILED:
         cause = ", out of memory" if attempt.reason == Reason.OOM_KILLED else ""
         return State.FAILED, f"exit code {attempt.exit_code}{cause}"
