@@ -1201,6 +1201,7 @@ spec:
                       - killed
                       - long_running
                       - missed
+                      - late
                       type: string
                     severity:
                       description: How urgent the alert is. The default is warning.
@@ -1210,7 +1211,10 @@ spec:
                       - info
                       type: string
                     afterSeconds:
-                      description: 'For long_running: how long a run may take before the alert is sent. The default is 3600.'
+                      description: 'For long_running, how long a run may take; for late, how long after it is due an interval
+                        may succeed.
+
+                        The default is 3600.'
                       maximum: 2147483647
                       minimum: 1
                       type: integer
@@ -1219,8 +1223,8 @@ spec:
                   - status
                   type: object
                   x-kubernetes-validations:
-                  - message: only for long_running
-                    rule: 'has(self.afterSeconds) ? self.status == ''long_running'' : true'
+                  - message: only for long_running and late
+                    rule: 'has(self.afterSeconds) ? self.status in [''long_running'', ''late''] : true'
                 maxItems: 50
                 type: array
               lockOverrides:

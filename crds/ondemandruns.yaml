@@ -170,7 +170,7 @@ spec:
                 pattern: ^ *([0-9]{4}-[0-9]{2}-[0-9]{2})(?:(?:[Tt]| +)([0-9]{1,2})(?:(:[0-9]{2})(?:(:[0-9]{2})(?:[.,][0-9]{1,9})?)?)?
                   *([Zz]|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)?)? *$
                 type: string
-                description: 'The start of the data interval: `HOPS_START_TIME`. Without a zone it is UTC.'
+                description: 'The start of the data interval: `HOPS_START_TIME`. Without a zone it is UTC, except in a backfill.'
               endTime:
                 maxLength: 64
                 pattern: ^ *([0-9]{4}-[0-9]{2}-[0-9]{2})(?:(?:[Tt]| +)([0-9]{1,2})(?:(:[0-9]{2})(?:(:[0-9]{2})(?:[.,][0-9]{1,9})?)?)?
@@ -220,14 +220,47 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   reprocess:
-                    description: Missing, the default, is every interval that the Schedule's coverage does not record as succeeded.
+                    description: Missing, the default, is every interval that has not succeeded or is stale, unless it is
+                      waiting or ignored.
                     enum:
                     - Missing
                     - All
                     type: string
+                  order:
+                    description: Which intervals run first. The default is OldestFirst.
+                    enum:
+                    - OldestFirst
+                    - NewestFirst
+                    type: string
+                  maxIntervalsPerRun:
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                    description: How many adjacent intervals one child may get. The default is the Schedule's.
+                  downstream:
+                    description: Afterwards, run what this made stale or unblocked in the Schedules that wait for this one.
+                    type: boolean
+                  ignoreUpstream:
+                    description: Do not wait for the Schedule's `waitFor` and `inOrder`, and also run the intervals that are
+                      waiting.
+                    type: boolean
+                  mark:
+                    enum:
+                    - Done
+                    - Stale
+                    - Ignored
+                    type: string
+                    description: Run nothing, and record the intervals as Done, Stale or Ignored.
+                  note:
+                    description: Why they are marked. The Schedule keeps it with the mark.
+                    maxLength: 1000
+                    type: string
                 required:
                 - scheduleName
                 type: object
+                x-kubernetes-validations:
+                - message: note is only for a mark
+                  rule: has(self.mark) || !has(self.note)
               repairOf:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -607,7 +640,7 @@ spec:
                 description: The spec's parameters when the run started, as JSON.
               schedule:
                 type: string
-                description: 'For a repair of a scheduled run: the Schedule whose gap it closes.'
+                description: 'For a repair of a Schedule''s run or of a backfill''s child: that Schedule.'
               fireTime:
                 format: date-time
                 type: string
@@ -623,6 +656,59 @@ spec:
                   message:
                     type: string
                 type: object
+              covers:
+                items:
+                  description: 'The fires of a Schedule whose intervals a run decides: those after `from`, up to and including
+                    `to`.'
+                  properties:
+                    from:
+                      description: Where it starts.
+                      format: date-time
+                      type: string
+                    to:
+                      description: Where it ends.
+                      format: date-time
+                      type: string
+                    scheduleName:
+                      type: string
+                  required:
+                  - from
+                  - to
+                  - scheduleName
+                  type: object
+                type: array
+                description: The intervals that the run decides, as the operator worked them out from its interval and inputs
+                  at its start.
+              coverageNote:
+                description: Why a backfill will not change its Schedule's coverage.
+                type: string
+              plan:
+                description: 'For a backfill with `downstream`: each Schedule''s part, in the order in which they run.'
+                items:
+                  description: What a backfill with `downstream` expects to run for one Schedule, in data time.
+                  properties:
+                    from:
+                      description: Where it starts.
+                      format: date-time
+                      type: string
+                    to:
+                      description: Where it ends.
+                      format: date-time
+                      type: string
+                    scheduleName:
+                      type: string
+                    intervals:
+                      type: integer
+                  required:
+                  - from
+                  - to
+                  - scheduleName
+                  - intervals
+                  type: object
+                type: array
+              repairedBy:
+                type: string
+                description: The repair that took this run over.
               workspace:
                 type: string
                 description: The claim at `HOPS_WORKSPACE`.
@@ -661,6 +747,7 @@ spec:
                       - killed
                       - long_running
                       - missed
+                      - late
                       type: string
                     at:
                       format: date-time

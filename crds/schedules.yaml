@@ -150,6 +150,47 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              delay:
+                maxLength: 64
+                type: string
+                description: An ISO 8601 duration, such as PT6H, added to each fire in wall-clock time. The interval does
+                  not move.
+              waitFor:
+                description: The Schedules whose data an interval needs. Until it is there, the interval waits without a run.
+                items:
+                  description: A Schedule whose data this one needs.
+                  properties:
+                    scheduleName:
+                      description: A Schedule in the same namespace. An interval waits until each of its intervals that overlap
+                        it is covered.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    lookBack:
+                      maxLength: 64
+                      type: string
+                      description: An ISO 8601 duration, such as P6D, by which the needed data reaches further into the past.
+                  required:
+                  - scheduleName
+                  type: object
+                maxItems: 100
+                type: array
+              inOrder:
+                description: Start an interval only when all earlier ones are covered.
+                type: boolean
+              whenStale:
+                description: What happens to an interval whose upstream data has changed. Mark, the default, only records
+                  a Stale gap.
+                enum:
+                - Mark
+                - Rerun
+                type: string
+              maxIntervalsPerRun:
+                description: How many adjacent intervals a catch-up or backfill may give to one run, as one window. The default
+                  is 1.
+                maximum: 2147483647
+                minimum: 1
+                type: integer
               run:
                 description: Arguments, variables, parameters, payload and lifecycle fields for its runs.
                 properties:
@@ -300,7 +341,7 @@ spec:
               nextFireTime:
                 format: date-time
                 type: string
-                description: The next fire that is not due yet. Jitter comes on top.
+                description: When the next fire is due, with its `delay`. Jitter comes on top.
               lastFireTime:
                 format: date-time
                 type: string
@@ -309,36 +350,43 @@ spec:
                 type: integer
                 description: How many due fires are waiting for a run.
               coverage:
-                description: Between `from` and `through`, every interval outside the gaps succeeded.
+                description: Between `from` and `through`, every interval outside the gaps succeeded. All times are data time.
                 properties:
                   from:
-                    description: The fire at which the first known interval starts.
+                    description: Where the first known interval starts.
                     format: date-time
                     type: string
                   through:
-                    description: The last fire up to which nothing is still running or waiting.
+                    description: The time up to which every interval has succeeded or is in a gap.
                     format: date-time
                     type: string
                   gaps:
-                    description: What did not succeed, oldest first. A backfill or repair that succeeds closes its gap.
+                    description: 'What did not succeed, oldest first: the newest 100. `kubectl hops gaps` and the SDK read
+                      all of them.'
                     items:
                       description: Consecutive intervals that did not succeed, all for the same reason.
                       properties:
                         from:
-                          description: 'The fire before the first one: where the first interval starts.'
+                          description: Where it starts.
                           format: date-time
                           type: string
                         to:
-                          description: 'The last fire: where the last interval ends.'
+                          description: Where it ends.
                           format: date-time
                           type: string
                         reason:
-                          description: 'Skipped: no run was made. Failed: its run failed or was cancelled. Unknown: there
-                            is no record of a result.'
+                          description: 'Skipped: no run was made. Failed: its latest run failed or was cancelled. Unknown:
+                            no result is on record.
+
+                            Waiting: its upstream data is not there yet. Stale: that data has changed since. Ignored: a person
+                            said so.'
                           enum:
                           - Skipped
                           - Failed
                           - Unknown
+                          - Waiting
+                          - Stale
+                          - Ignored
                           type: string
                       required:
                       - from
@@ -346,18 +394,21 @@ spec:
                       - reason
                       type: object
                     type: array
+                  totalGaps:
+                    type: integer
+                    description: How many gaps there are, if that is more than `gaps` lists.
                   ahead:
-                    description: What has succeeded after `through`, while an earlier fire is still running or waiting.
+                    description: 'What has succeeded after `through`, while an earlier interval is still to run: the newest
+                      100 periods.'
                     items:
-                      description: The fires after `from`, up to and including `to`. Without offsets, their intervals fill
-                        just this time.
+                      description: A period of time.
                       properties:
                         from:
-                          description: 'The fire before the first one: where the first interval starts.'
+                          description: Where it starts.
                           format: date-time
                           type: string
                         to:
-                          description: 'The last fire: where the last interval ends.'
+                          description: Where it ends.
                           format: date-time
                           type: string
                       required:
@@ -369,6 +420,84 @@ spec:
                 - from
                 - through
                 type: object
+              waitingFor:
+                description: 'What the waiting and stale intervals need: the first 10 periods.'
+                items:
+                  description: Data that waiting intervals need.
+                  properties:
+                    from:
+                      description: Where it starts.
+                      format: date-time
+                      type: string
+                    to:
+                      description: Where it ends.
+                      format: date-time
+                      type: string
+                    scheduleName:
+                      description: The upstream Schedule, or under `inOrder` this one.
+                      type: string
+                    reason:
+                      enum:
+                      - NoSchedule
+                      - NotRun
+                      - Running
+                      - Skipped
+                      - Failed
+                      - Unknown
+                      - Waiting
+                      - Stale
+                      type: string
+                    run:
+                      type: string
+                      description: The run that is working on it or that failed, if that is known.
+                    message:
+                      type: string
+                  required:
+                  - from
+                  - to
+                  - scheduleName
+                  - reason
+                  - message
+                  type: object
+                type: array
+              marks:
+                description: The latest 20 marks, oldest first.
+                items:
+                  description: A result that a person gave to some intervals.
+                  properties:
+                    from:
+                      description: Where it starts.
+                      format: date-time
+                      type: string
+                    to:
+                      description: Where it ends.
+                      format: date-time
+                      type: string
+                    as:
+                      enum:
+                      - Done
+                      - Stale
+                      - Ignored
+                      type: string
+                    note:
+                      type: string
+                    at:
+                      format: date-time
+                      type: string
+                    run:
+                      description: The backfill that asked for it.
+                      type: string
+                    uid:
+                      type: string
+                  required:
+                  - from
+                  - to
+                  - as
+                  - at
+                  - run
+                  - uid
+                  type: object
+                type: array
               cursor:
                 description: The last fire that the Schedule has handled, and the expression that was in force then.
                 properties:
@@ -387,9 +516,223 @@ spec:
                     description: The last fire that was run or skipped. The next interval starts here.
                   suspended:
                     type: boolean
+                  movedBackFrom:
+                    format: date-time
+                    type: string
+                    description: Where `fire` was when it was found to lie in the future. It is cleared at the next fire.
+                type: object
+              tracking:
+                description: The operator's own records, from which `coverage` is derived.
+                properties:
+                  results:
+                    description: The result of every interval, packed.
+                    type: string
+                  running:
+                    description: The runs that work on intervals now. Only these can replace an earlier result.
+                    items:
+                      description: 'A run, and the fires that it works on: those after `from`, up to and including `to`.'
+                      properties:
+                        from:
+                          description: Where it starts.
+                          format: date-time
+                          type: string
+                        to:
+                          description: Where it ends.
+                          format: date-time
+                          type: string
+                        name:
+                          type: string
+                        uid:
+                          type: string
+                        outdated:
+                          description: The fires whose upstream data has changed since the run started.
+                          items:
+                            description: A period of time.
+                            properties:
+                              from:
+                                description: Where it starts.
+                                format: date-time
+                                type: string
+                              to:
+                                description: Where it ends.
+                                format: date-time
+                                type: string
+                            required:
+                            - from
+                            - to
+                            type: object
+                          type: array
+                      required:
+                      - from
+                      - to
+                      - name
+                      - uid
+                      type: object
+                    type: array
+                  failed:
+                    description: The newest failed runs whose intervals no other run has worked on since.
+                    items:
+                      description: 'A run, and the fires that it works on: those after `from`, up to and including `to`.'
+                      properties:
+                        from:
+                          description: Where it starts.
+                          format: date-time
+                          type: string
+                        to:
+                          description: Where it ends.
+                          format: date-time
+                          type: string
+                        name:
+                          type: string
+                        uid:
+                          type: string
+                        outdated:
+                          description: The fires whose upstream data has changed since the run started.
+                          items:
+                            description: A period of time.
+                            properties:
+                              from:
+                                description: Where it starts.
+                                format: date-time
+                                type: string
+                              to:
+                                description: Where it ends.
+                                format: date-time
+                                type: string
+                            required:
+                            - from
+                            - to
+                            type: object
+                          type: array
+                      required:
+                      - from
+                      - to
+                      - name
+                      - uid
+                      type: object
+                    type: array
+                  backfills:
+                    description: The active backfills that run covered intervals again. Downstream Schedules wait for them.
+                    items:
+                      description: 'A run, and the fires that it works on: those after `from`, up to and including `to`.'
+                      properties:
+                        from:
+                          description: Where it starts.
+                          format: date-time
+                          type: string
+                        to:
+                          description: Where it ends.
+                          format: date-time
+                          type: string
+                        name:
+                          type: string
+                        uid:
+                          type: string
+                        outdated:
+                          description: The fires whose upstream data has changed since the run started.
+                          items:
+                            description: A period of time.
+                            properties:
+                              from:
+                                description: Where it starts.
+                                format: date-time
+                                type: string
+                              to:
+                                description: Where it ends.
+                                format: date-time
+                                type: string
+                            required:
+                            - from
+                            - to
+                            type: object
+                          type: array
+                      required:
+                      - from
+                      - to
+                      - name
+                      - uid
+                      type: object
+                    type: array
+                  changes:
+                    items:
+                      description: Data time that was run again or became stale, and that a downstream Schedule has yet to
+                        take in.
+                      properties:
+                        from:
+                          description: Where it starts.
+                          format: date-time
+                          type: string
+                        to:
+                          description: Where it ends.
+                          format: date-time
+                          type: string
+                        number:
+                          type: integer
+                      required:
+                      - from
+                      - to
+                      - number
+                      type: object
+                    type: array
+                  lastChange:
+                    type: integer
+                  upstreams:
+                    items:
+                      description: How far a Schedule has followed one of the Schedules that it waits for.
+                      properties:
+                        name:
+                          type: string
+                        uid:
+                          description: Empty while that Schedule does not exist.
+                          type: string
+                        lastChange:
+                          description: The number of its last change that was taken in.
+                          type: integer
+                        absent:
+                          description: Its data time that was missing when a run went ahead without it. What used it is stale
+                            once it arrives.
+                          items:
+                            description: A period of time.
+                            properties:
+                              from:
+                                description: Where it starts.
+                                format: date-time
+                                type: string
+                              to:
+                                description: Where it ends.
+                                format: date-time
+                                type: string
+                            required:
+                            - from
+                            - to
+                            type: object
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  lastRerun:
+                    description: The number in the name of the last run that the Schedule made for a fire that had had a run
+                      before.
+                    type: integer
+                  alerted:
+                    items:
+                      description: The last fire that needs no further alert of one kind.
+                      properties:
+                        afterSeconds:
+                          description: That of the `late` alerts. 0 stands for the `missed` alerts of a Schedule that is not
+                            ready.
+                          type: integer
+                        fire:
+                          format: date-time
+                          type: string
+                      required:
+                      - fire
+                      type: object
+                    type: array
                 type: object
               notices:
-                description: 'Outbox: `missed` alerts still to be sent.'
+                description: 'Outbox: `missed` and `late` alerts still to be sent.'
                 items:
                   description: An alert or an email that has not been delivered yet.
                   properties:
@@ -404,6 +747,7 @@ spec:
                       - killed
                       - long_running
                       - missed
+                      - late
                       type: string
                     at:
                       format: date-time

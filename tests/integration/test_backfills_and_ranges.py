@@ -27,16 +27,18 @@ def test_a_backfill_runs_what_is_missing_and_closes_the_gap(api, operator, node)
     wait_for_coverage(api, 0, 3, (0, 2, "Skipped"))
 
     api.apply(backfill("look", 0, 3, dryRun=True), backfill("all", 0, 3, "All", dryRun=True))
-    assert children(api, "look", "FINISHED")["preview"] == [at(1), at(2)]
-    assert children(api, "all", "FINISHED")["preview"] == [at(1), at(2), at(3)]
+    assert children(api, "look", "FINISHED")["preview"] == [f"{at(hour)}/{at(hour + 1)}" for hour in (0, 1)]
+    assert children(api, "all", "FINISHED")["preview"] == [f"{at(hour)}/{at(hour + 1)}" for hour in (0, 1, 2)]
     assert len(api.pods()) == 1
 
-    api.apply(backfill("fill", 0, 3, parallelism=2, env=[{"name": "B", "value": "backfill"}]))
+    api.apply(backfill("other", 0, 3, parallelism=2, env=[{"name": "B", "value": "backfill"}]))
+    assert "have other env" in api.wait_for_state("other", "FINISHED")["status"]["coverageNote"]
+    api.apply(backfill("fill", 0, 3, parallelism=2, parameters={"n": "7"}))
     assert children(api, "fill", "FINISHED") == {"total": 2, "active": 0, "finished": 2, "failed": 0, "skipped": 1}
     # At once, while the Schedule's status may still show the gap.
     api.apply(backfill("again", 0, 3))
     assert children(api, "again", "FINISHED")["skipped"] == 3
-    made = api.runs(parent="fill")
+    made = api.runs(parent="other")
     assert intervals(made) == [(0, 1), (1, 2)]
     seen = env(api.wait_for_pod(run=name_of(made[1])))
     assert [seen[key] for key in ("A", "B", "HOPS_PARAM_N", "HOPS_LOGICAL_DATE")] == [
@@ -66,14 +68,14 @@ def test_a_two_year_backfill_holds_up_no_live_fire_and_a_cancel_reaches_its_chil
 def test_a_catch_up_and_a_backfill_of_its_backlog_run_no_interval_twice(api, operator, node):
     api.apply(job("j"), hourly(0, 5, catchup=True))
     first = api.wait_for_pod()
-    api.apply(backfill("fill", 0, 4))
+    api.apply(backfill("fill", 0, 4, parallelism=2))
     api.wait_for_pods(2)
     node.succeed(first)
     api.wait_for_pod(run="s-20250601-050000")
     node.auto()
     wait_for_coverage(api, 0, 5)
-    made = [each for each in api.runs() if name_of(each) != "fill"]
-    assert sorted(intervals(made)) == [(hour, hour + 1) for hour in range(5)]
+    api.wait_for_state("fill", "FINISHED")
+    assert sorted(env(pod)["HOPS_START_TIME"] for pod in api.pods()) == [at(hour) for hour in range(5)]
 
 
 @pytest.mark.slow
@@ -138,3 +140,24 @@ def test_ten_weeks_of_days_make_70_runs_and_never_more_than_four_at_a_time(api, 
     values = sorted(env(pod)["HOPS_PARAM_DAY"] for pod in api.pods())
     assert (len(values), len(set(values)), max(active)) == (70, 70, 4)
     assert (values[0], values[-1]) == ("2021-06-01T00:00:00Z", "2021-08-09T00:00:00Z")
+
+
+@pytest.mark.slow
+def test_a_failed_rerun_opens_a_gap_and_makes_downstream_stale_until_a_backfill_closes_both(api, operator, node):
+    node.auto(lambda pod: (node.fail if label(pod, "run") == "by-hand" else node.succeed)(pod))
+    down = schedule("down", "down", "0 */2 * * *", waitFor=[{"scheduleName": "s"}], delay="PT1H", **window(0, 2))
+    api.apply(job("j"), job("down"), hourly(0, 2, catchup=True, maxIntervalsPerRun=2), down)
+    wait_for_coverage(api, 0, 2, name="down")
+
+    api.apply(run("by-hand", "j", **window(1, 2)))
+    wait_for_coverage(api, 0, 2, (1, 2, "Failed"))
+    wait_for_coverage(api, 0, 2, (0, 2, "Stale"), name="down")
+
+    api.apply(run("fill", "j", backfill={"scheduleName": "s", "downstream": True}, **window(0, 2)))
+    plan = api.wait_for_state("fill", "FINISHED")["status"]["plan"]
+    assert [(step["scheduleName"], step["intervals"]) for step in plan] == [("s", 1), ("down", 1)]
+    wait_for_coverage(api, 0, 2, name="down")
+
+    api.apply(run("mark", "j", backfill={"scheduleName": "s", "mark": "Stale", "note": "Bad rates."}, **window(0, 1)))
+    assert wait_for_coverage(api, 0, 2, (0, 1, "Stale"))["status"]["marks"][0]["note"] == "Bad rates."
+    assert len(api.pods()) == 5

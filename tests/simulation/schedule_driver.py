@@ -147,7 +147,7 @@ class ScheduleDriver:
 
     def backfill(self, start, end, state="FINISHED", **spec):
         """One child of a backfill, which ends at once."""
-        spec = {"logicalDate": format_time(at(start))} | spec
+        spec = {"startTime": format_time(at(start)), "endTime": format_time(at(end))} | spec
         name = f"backfill-{len(self.sim.ever_created('OnDemandRun'))}"
         return self.end(self.add_run(name, Origin.BACKFILL, spec, at(end)), state).step()
 

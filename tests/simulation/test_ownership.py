@@ -3,6 +3,7 @@
 import pytest
 
 from tests.simulation.kubelet import FOREVER, Script
+from tests.simulation.schedule_driver import at
 from tests.support.objects import FINALIZER, condition, job, label, name_of, run, schedule, state
 
 PYTHON = {"python": {"script": "print('the real script')"}}
@@ -107,6 +108,34 @@ def test_a_copy_of_a_scheduled_run_with_a_future_fire_does_not_silence_the_sched
     sim.run_for(10)
     sim.jump_to("2026-06-02T00:00:00Z")
     sim.wait_for_state("s-20260602-000000", "FINISHED", timeout=10)
+
+
+def gaps_of(sim):
+    return [(gap["from"][:10], gap["to"][:10]) for gap in sim.get("Schedule", "s")["status"]["coverage"]["gaps"]]
+
+
+def test_a_run_with_a_fires_exact_name_and_a_forged_logical_date_covers_only_what_it_ran(sim, scheduled_run):
+    sim.delete("OnDemandRun", scheduled_run)
+    sim.create(copy_of(scheduled_run, name_of(scheduled_run), logicalDate="2026-05-26T00:00:00Z"))
+    sim.wait_for_state(name_of(scheduled_run), "FINISHED")
+    sim.crash()
+    sim.stays(lambda: gaps_of(sim) == [("2026-05-26", "2026-05-31")])
+
+
+@pytest.mark.parametrize("other", [{"args": ["--nothing"]}, {"dryRun": True}, {"endTime": "2026-05-27T00:00:01Z"}])
+def test_a_run_with_a_skipped_fires_name_gets_no_credit_for_other_work(sim, scheduled_run, other):
+    times = {"startTime": "2026-05-27T00:00Z", "endTime": "2026-05-28T00:00Z", "logicalDate": "2026-05-27T00:00Z"}
+    fire = {"hopsjobs.io/fire": "2026-05-28T00:00:00Z"}
+    sim.create(copy_of(scheduled_run, "s-20260528-000000", annotations=fire, **times | other))
+    sim.wait_for_state("s-20260528-000000", "FINISHED")
+    sim.run_for(5)
+    assert ("2026-05-26", "2026-05-31") in gaps_of(sim)
+
+
+@pytest.mark.parametrize("other", [{"args": ["--nothing"]}, {"startTime": "2026-06-01T00:59:00Z"}])
+def test_a_self_made_backfill_child_gets_no_credit_for_other_work(new_schedule, other):
+    driver = new_schedule().drain(at(2)).backfill(0, 1, logicalDate="2026-06-01T00:00:00Z", **other)
+    assert driver.coverage == (0, 2, [(0, 1, "Skipped")])
 
 
 def test_a_script_that_was_put_there_in_advance_is_replaced(sim):

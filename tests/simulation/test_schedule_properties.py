@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from hopsjobs.api.times import parse_time
-from hopsjobs.core.schedule.coverage import CoverageMap
+from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
 from hopsjobs.cron import parse_cron
 from tests.simulation.schedule_driver import creates_a_run
 from tests.simulation.seeds import seeds
@@ -54,7 +54,7 @@ def successes(driver):
 
 
 def claims(driver):
-    return [(piece.start, piece.end) for piece in CoverageMap.of(driver.status.coverage).successes()]
+    return CoverageMap.of(driver.status).select({IntervalResult.SUCCEEDED})
 
 
 def step_and_perhaps_crash(driver, chance, now):

@@ -7,6 +7,7 @@ import pytest
 from hopsjobs.api.run import Origin
 from hopsjobs.api.times import format_time, parse_time
 from tests.simulation.schedule_driver import at, hour_of
+from tests.support import pod_status
 from tests.support.objects import name_of, schedule, state, task
 
 SECOND = timedelta(seconds=1)
@@ -58,7 +59,15 @@ def test_after_a_year_down_a_minutely_schedule_resumes_at_once_and_shows_the_gap
     driver.step(at(8760))
     assert (len(driver.made), driver.plans[0].urgent, driver.skips) == (1, True, [525_599])
     assert driver.drain().coverage == (0, 8760, [(0, pytest.approx(8760 - 1 / 60), "Skipped")])
-    assert [notice.summary[:25] for notice in driver.status.notices] == ["525599 fires were skipped"]
+    assert [notice.summary for notice in driver.status.notices] == [
+        "525599 fires were skipped, for the data from 2026-06-01T00:00:00Z to 2027-05-31T23:59:00Z."
+    ]
+
+
+def test_fires_that_are_skipped_together_are_one_alert_and_later_ones_another(new_schedule):
+    first, second = new_schedule(job={"alerts": ALERTS}).drain(at(4)).drain(at(6)).status.notices
+    assert (first.summary[:20], second.summary[:18]) == ("3 fires were skipped", "A fire was skipped")
+    assert first.id != second.id
 
 
 def test_a_year_of_seconds_is_a_backlog_that_starts_with_the_oldest(new_schedule):
@@ -104,7 +113,9 @@ def test_a_high_cap_is_filled_over_several_passes(new_schedule):
 def test_what_runs_after_five_missed_fires(new_schedule, spec, intervals, skipped_until):
     driver = new_schedule(**spec).drain(at(5.5))
     assert driver.intervals == intervals
-    assert driver.coverage == (0, 5, [(0, skipped_until, "Skipped")] if skipped_until else [])
+    # Coverage is in data time.
+    start, shift = 1 + spec.get("startTimeOffsetSeconds", -3600) / 3600, spec.get("endTimeOffsetSeconds", 0) / 3600
+    assert driver.coverage == (start, 5 + shift, [(start, skipped_until + shift, "Skipped")] if skipped_until else [])
 
 
 def test_a_deadline_of_zero_allows_the_second_of_the_fire(new_schedule):
@@ -299,7 +310,10 @@ def test_a_catch_up_leaves_out_what_a_backfill_is_still_to_run_and_shows_it_as_a
     driver.add_parent(1, 3).add_parent(3, 4).add_parent(4.5, 6).edit(suspend=False).drain()
     assert driver.intervals == [(0, 1), (4, 5), (6, 7)]
     assert (driver.coverage, driver.status.notices) == ((0, 7, [(1, 4, "Skipped"), (5, 6, "Skipped")]), [])
-    assert driver.backfill(1, 4).backfill(5, 6).coverage == (0, 7, [])
+    while pods := [pod for pod in driver.sim.pods() if not pod_status.has_ended(pod)]:
+        driver.sim.node.exit(pods[0], 0)
+        driver.step()
+    assert driver.coverage == (0, 7, [])
 
 
 def test_a_waiting_fire_that_a_backfill_took_does_not_run_again_and_the_next_is_on_time(new_schedule):

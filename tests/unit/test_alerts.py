@@ -9,7 +9,7 @@ from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run_status import RunStatus, TaskStatus
 from hopsjobs.core.alert_routes import AlertRoutes, undeliverable
 from hopsjobs.core.alert_text import code_block, without_mentions
-from hopsjobs.core.alerts import long_running, missed_notices, run_notices
+from hopsjobs.core.alerts import long_running, run_notices
 from tests.support.objects import job, task
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -113,14 +113,6 @@ def test_each_long_running_alert_is_raised_once_when_its_time_has_come():
 def test_a_run_that_is_not_at_work_is_not_long_running(status):
     found, _, wake = long_running(SLOW, status, NOON + timedelta(days=1))
     assert (found, wake) == ([], None)
-
-
-def test_fires_that_are_skipped_together_are_one_alert_and_later_ones_another():
-    job_spec, later = spec(alerts=ALERTS), NOON + timedelta(hours=2)
-    (first,) = missed_notices(job_spec, NOON, later, 3, later)
-    (second,) = missed_notices(job_spec, later, later, 1, later)
-    assert first.summary == "3 fires were skipped, from 2026-06-01T12:00:00Z to 2026-06-01T14:00:00Z."
-    assert first.id != second.id
 
 
 TEAM, SMTP = frozenset({"team"}), frozenset({"smtp"})

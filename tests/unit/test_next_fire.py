@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hopsjobs.api.job import JobSpec
-from hopsjobs.api.schedule import ScheduleStatus
 from hopsjobs.api.times import format_time, parse_time
 from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.records import schedule_record
 from hopsjobs.core.schedule.schedule_planner import SchedulePlanInput, plan_schedule
+from hopsjobs.core.schedule.state import ScheduleState
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.schedules import JobSchedule
 from tests.support.cli import hops
@@ -28,7 +28,7 @@ def manifest_of(**spec):
 def next_fire(request, monkeypatch):
     def of_operator(manifest):
         now, job = datetime.now(UTC), compile_job(JobSpec(image="busybox"))
-        plan = plan_schedule(SchedulePlanInput(schedule_record(manifest), ScheduleStatus(), job, [], [], now))
+        plan = plan_schedule(SchedulePlanInput(schedule_record(manifest), ScheduleState.of(manifest), job, [], [], now))
         return plan.status.next_fire_time
 
     def of_sdk(manifest):

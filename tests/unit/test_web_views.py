@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
-from hopsjobs.api.schedule import Coverage, ScheduleSpec
+from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import format_time, parse_time
 from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.job.graph import compile_graph
 from hopsjobs.core.schedule.backfill import expand_backfill
-from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
+from hopsjobs.core.schedule.coverage import CLOSED_BY_BACKFILL, CoverageMap, IntervalResult
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.pod_logs import RunPod
 from hopsjobs.web.views.calendar import coverage_calendar
@@ -45,7 +45,7 @@ def calendar(cron, start, through, *gaps, zone="UTC", backfills=(), month=None):
     gaps = [{"from": first, "to": last, "reason": reason} for first, last, reason in gaps]
     coverage = Coverage.model_validate({"from": start, "through": through, "gaps": gaps})
     timetable = Timetable.of(ScheduleSpec(job_name="j", cron=cron, time_zone=zone))
-    return coverage_calendar(timetable, coverage, backfills, month, NOW)
+    return coverage_calendar(timetable, CoverageMap.of(ScheduleStatus(coverage=coverage)), backfills, month, NOW)
 
 
 def days_of(found):
@@ -101,7 +101,7 @@ def test_paging_reaches_all_of_the_coverage_and_no_further():
 @given(
     st.sampled_from(["0 */7 * * *", "30 2 * * *", "0 9 * * MON-FRI", "@daily"]),
     st.sampled_from([None, -3600]),
-    st.lists(st.sampled_from(IntervalResult), min_size=1, max_size=25),
+    st.lists(st.sampled_from([IntervalResult.SUCCEEDED, *sorted(CLOSED_BY_BACKFILL)]), min_size=1, max_size=25),
 )
 def test_the_days_backfills_together_hold_every_missing_interval_once(cron, offset, outcomes):
     spec = ScheduleSpec(job_name="j", cron=cron, time_zone="America/New_York", start_time_offset_seconds=offset)
@@ -109,7 +109,7 @@ def test_the_days_backfills_together_hold_every_missing_interval_once(cron, offs
     for (start, fire), outcome in zip(pairwise(timetable.cron.fires(parse_time("2026-03-04"))), outcomes, strict=False):
         coverage_map.record(start, fire, outcome)
         missing += [] if outcome is IntervalResult.SUCCEEDED else [fire]
-    days = days_of(coverage_calendar(timetable, coverage_map.coverage(), [], None, NOW)).values()
+    days = days_of(coverage_calendar(timetable, coverage_map, [], None, NOW)).values()
 
     assert sum(sum(day.intervals.values()) for day in days) == len(outcomes)
     assert sum(day.missing.intervals for day in days if day.missing) == len(missing)

@@ -87,7 +87,9 @@ class Workspace(Model):
 class Alert(Model):
     """An alert to send to a receiver."""
 
-    model_config = rules(("has(self.afterSeconds) ? self.status == 'long_running' : true", "only for long_running"))
+    model_config = rules(
+        ("has(self.afterSeconds) ? self.status in ['long_running', 'late'] : true", "only for long_running and late")
+    )
 
     id: int | None = None
     """A number by which the SDK finds the alert."""
@@ -98,7 +100,8 @@ class Alert(Model):
     severity: Severity = "warning"
     """How urgent the alert is. The default is warning."""
     after_seconds: PositiveInt = 3600
-    """For long_running: how long a run may take before the alert is sent. The default is 3600."""
+    """For long_running, how long a run may take; for late, how long after it is due an interval may succeed.
+    The default is 3600."""
 
 
 class JobSpec(TaskFields):

@@ -43,6 +43,7 @@ ORIGIN_ANNOTATION = f"{GROUP}/origin"
 JOB_UID_ANNOTATION = f"{GROUP}/job-uid"
 SCHEDULE_ANNOTATION = f"{GROUP}/schedule"
 FIRE_ANNOTATION = f"{GROUP}/fire"
+RERUN_ANNOTATION = f"{GROUP}/rerun"
 PARENT_ANNOTATION = f"{GROUP}/parent"
 UPSTREAM_ANNOTATION = f"{GROUP}/upstream"
 UPSTREAM_JOB_ANNOTATION = f"{GROUP}/upstream-job"
@@ -104,9 +105,9 @@ def revision_name(job: str, job_uid: str, spec_json: bytes) -> str:
     return derived_name(job, digest(job_uid, spec_json.decode(), length=16))
 
 
-def scheduled_run_name(schedule: str, fire: datetime) -> str:
+def scheduled_run_name(schedule: str, fire: datetime, rerun: int = 0) -> str:
     """From the Schedule's name and not its UID, so that one that is restored or applied again meets its history."""
-    stamp = f"{fire:%Y%m%d-%H%M%S}"
+    stamp = f"{fire:%Y%m%d-%H%M%S}" + (f"-r{rerun}" if rerun else "")
     plain = derived_name(schedule, stamp)
     return plain if plain == f"{schedule}-{stamp}" else derived_name(schedule, f"{digest(schedule)}-{stamp}")
 

@@ -13,6 +13,8 @@ class Reason(StrEnum):
     WAITING_FOR_JOB = "WaitingForJob"
     WAITING_FOR_SLOT = "WaitingForSlot"
     WAITING_FOR_POOL = "WaitingForPool"
+    WAITING_FOR_INTERVAL = "WaitingForInterval"
+    WAITING_FOR_UPSTREAM = "WaitingForUpstream"
     WAITING_FOR_INPUT = "WaitingForInput"
     WAITING_FOR_QUOTA = "WaitingForQuota"
     WAITING_FOR_CAPACITY = "WaitingForCapacity"
@@ -38,6 +40,8 @@ class Reason(StrEnum):
 
     # A run that finished or was killed.
     SUCCEEDED = "Succeeded"
+    ALREADY_COVERED = "AlreadyCovered"
+    MARKED = "Marked"
     DRY_RUN = "DryRun"
     CANCELLED = "Cancelled"
     REPLACED = "Replaced"
@@ -84,4 +88,5 @@ class Reason(StrEnum):
     NEVER_FIRES = "NeverFires"
     RUN_REFUSED = "RunRefused"
     MARK_REFUSED = "MarkRefused"
+    CLOCK_JUMPED = "ClockJumped"
     SKIPPED_FIRES = "SkippedFires"

@@ -18,6 +18,7 @@ from hopsjobs.api.base import (
     Seconds,
     TimeText,
     at_most_one,
+    rules,
 )
 from hopsjobs.api.limits import MAX_PAYLOAD_BYTES
 from hopsjobs.api.task import KeyRef, Phase
@@ -25,6 +26,7 @@ from hopsjobs.api.task import KeyRef, Phase
 MUTABLE_FIELDS = frozenset({"parallelism", "priority", "suspend", "restart_generation", "cancel", "save_snapshot"})
 PAYLOAD_FIELDS = frozenset({"payload", "payload_json", "payload_from"})
 
+MarkKind = Literal["Done", "Stale", "Ignored"]
 Pattern = Annotated[str, Field(max_length=1000)]
 
 
@@ -72,10 +74,24 @@ class Range(Model):
 class Backfill(Model):
     """Which of a Schedule's intervals to run."""
 
+    model_config = rules(("has(self.mark) || !has(self.note)", "note is only for a mark"))
+
     schedule_name: ObjectName
     """The Schedule whose intervals to run."""
     reprocess: Literal["Missing", "All"] = "Missing"
-    """Missing, the default, is every interval that the Schedule's coverage does not record as succeeded."""
+    """Missing, the default, is every interval that has not succeeded or is stale, unless it is waiting or ignored."""
+    order: Literal["OldestFirst", "NewestFirst"] = "OldestFirst"
+    """Which intervals run first. The default is OldestFirst."""
+    max_intervals_per_run: PositiveInt | None = None
+    """How many adjacent intervals one child may get. The default is the Schedule's."""
+    downstream: bool = False
+    """Afterwards, run what this made stale or unblocked in the Schedules that wait for this one."""
+    ignore_upstream: bool = False
+    """Do not wait for the Schedule's `waitFor` and `inOrder`, and also run the intervals that are waiting."""
+    mark: MarkKind | None = None
+    """Run nothing, and record the intervals as Done, Stale or Ignored."""
+    note: str = Field(default="", max_length=1000)
+    """Why they are marked. The Schedule keeps it with the mark."""
 
 
 class RunInputs(Model):
@@ -143,7 +159,7 @@ class RunSpec(RunInputs):
     job_name: ObjectName
     """The Job to run. The run waits for it to exist."""
     start_time: TimeText | None = None
-    """The start of the data interval: `HOPS_START_TIME`. Without a zone it is UTC."""
+    """The start of the data interval: `HOPS_START_TIME`. Without a zone it is UTC, except in a backfill."""
     end_time: TimeText | None = None
     """The end of the data interval, which is excluded: `HOPS_END_TIME`."""
     logical_date: TimeText | None = None

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from hopsjobs.api.base import StatusModel, Timestamp
 from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.schedule_tracking import Period
 from hopsjobs.api.status import Notice, ObjectStatus
 from hopsjobs.api.task import Phase
 
@@ -122,6 +123,19 @@ class Upstream(StatusModel):
     message: str = ""
 
 
+class Covered(Period):
+    """The fires of a Schedule whose intervals a run decides: those after `from`, up to and including `to`."""
+
+    schedule_name: str
+
+
+class PlannedBackfill(Period):
+    """What a backfill with `downstream` expects to run for one Schedule, in data time."""
+
+    schedule_name: str
+    intervals: int
+
+
 class RunStatus(ObjectStatus):
     """What has become of the run."""
 
@@ -158,10 +172,18 @@ class RunStatus(ObjectStatus):
     parameters: str | None = None
     """The spec's parameters when the run started, as JSON."""
     schedule: str | None = None
-    """For a repair of a scheduled run: the Schedule whose gap it closes."""
+    """For a repair of a Schedule's run or of a backfill's child: that Schedule."""
     fire_time: Timestamp | None = None
     upstream: Upstream | None = None
     """For a triggered run and its repairs: what the `HOPS_UPSTREAM_*` variables hold."""
+    covers: list[Covered] | None = None
+    """The intervals that the run decides, as the operator worked them out from its interval and inputs at its start."""
+    coverage_note: str = ""
+    """Why a backfill will not change its Schedule's coverage."""
+    plan: list[PlannedBackfill] = Field(default_factory=list)
+    """For a backfill with `downstream`: each Schedule's part, in the order in which they run."""
+    repaired_by: str | None = None
+    """The repair that took this run over."""
     workspace: str | None = None
     """The claim at `HOPS_WORKSPACE`."""
     initial_snapshot: str | None = None

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from hopsjobs.api.base import StatusModel, Timestamp
 
-AlertStatus: TypeAlias = Literal["started", "finished", "failed", "killed", "long_running", "missed"]
+AlertStatus: TypeAlias = Literal["started", "finished", "failed", "killed", "long_running", "missed", "late"]
 Severity: TypeAlias = Literal["critical", "warning", "info"]
 
 MAX_MESSAGE = 3000

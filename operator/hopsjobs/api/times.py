@@ -14,6 +14,9 @@ TIME_PATTERN = (
     r"(?:(?:[Tt]| +)([0-9]{1,2})(?:(:[0-9]{2})(?:(:[0-9]{2})(?:[.,][0-9]{1,9})?)?)?"
     r" *([Zz]|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)?)? *$"
 )
+DURATION_PATTERN = (
+    r"^P([0-9]{1,4}Y)?([0-9]{1,4}M)?([0-9]{1,4}W)?([0-9]{1,5}D)?(T([0-9]{1,6}H)?([0-9]{1,8}M)?([0-9]{1,9}S)?)?$"
+)
 _TIME = re.compile(TIME_PATTERN)
 # An offset in place of a zone, in lower case and without spaces: gmt+2, utc-05:00, +0530, (utc+01:00)berlin.
 _OFFSET = re.compile(

@@ -60,6 +60,8 @@ def _summary_fields(execution: Execution) -> Iterator[tuple[str, object]]:
     yield "Upstream", status.upstream and f"{status.upstream.run} ended {status.upstream.state}"
     yield "Repair of", spec.repair_of
     yield "Priority", spec.priority is not None and str(spec.priority)
+    yield "Repaired by", status.repaired_by
+    yield "Coverage", status.coverage_note
     yield "Submitted", format_time(execution.submission_time)
     yield "Took", _elapsed(status.started_at, status.finished_at)
     yield "Interval", (spec.start_time or spec.end_time) and f"{spec.start_time or '?'} to {spec.end_time or '?'}"

@@ -14,7 +14,8 @@ from hopsjobs.cli.lookup import find_schedule, newest_run, project_of, split_kin
 from hopsjobs.cli.options import BackfillOptions, RepairOptions, RunOptions, SubmitOptions
 from hopsjobs.cli.output import duration_text, note, print_object
 from hopsjobs.cli.payloads import payload_of
-from hopsjobs.core.schedule.backfill import window_of
+from hopsjobs.core.schedule.backfill import window_of_gaps
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.errors import JobExecutionException
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.progress_line import ProgressDisplay
@@ -110,12 +111,12 @@ def backfill(options: BackfillOptions) -> None:
     start: Time | None = options.start
     end: Time | None = options.end
     if start is None:
-        gaps = schedule.coverage.gaps if schedule.coverage else []
+        gaps = window_of_gaps(Timetable.of(schedule.spec), schedule.state.coverage_map)
         if options.reprocess == "all":
             raise InvalidInput("--start", "is required with --reprocess all")
         if not gaps:
             return note(f"Schedule {schedule.name} has no gaps. Give --start for the time before its coverage.")
-        start, last = window_of(schedule.spec, gaps[0].from_, gaps[-1].to)
+        start, last = gaps
         end = last if end is None else end
     execution = schedule.backfill(
         start,

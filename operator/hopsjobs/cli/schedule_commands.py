@@ -11,13 +11,24 @@ from hopsjobs.cli.exit_codes import Exit
 from hopsjobs.cli.lookup import find_schedule, project_of
 from hopsjobs.cli.options import GapsOptions, NextOptions
 from hopsjobs.cli.output import console, duration_text, note, print_data, print_table
-from hopsjobs.core.schedule.backfill import window_of
+from hopsjobs.core.schedule.backfill import window_of_gaps
+from hopsjobs.core.schedule.coverage import IntervalResult
+from hopsjobs.core.schedule.coverage_report import shown_pieces
+from hopsjobs.core.schedule.spans import TimeRange
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.errors import OperatorUnavailable
 
 # Each result has its own symbol, for terminals without colour. If a cell has several results, the last here wins.
-_MARKS = {"Succeeded": ("█", "green"), "Unknown": ("?", "magenta"), "Skipped": ("░", "yellow"), "Failed": ("x", "red")}
+_MARKS = {
+    "Succeeded": ("█", "green"),
+    "Ignored": ("-", "white"),
+    "Waiting": (".", "blue"),
+    "Stale": ("s", "cyan"),
+    "Unknown": ("?", "magenta"),
+    "Skipped": ("░", "yellow"),
+    "Failed": ("x", "red"),
+}
 
 
 def next_fires(options: NextOptions) -> None:
@@ -35,7 +46,11 @@ def next_fires(options: NextOptions) -> None:
         jitter = timetable.jitter(schedule.manifest["metadata"]["namespace"], schedule.name)
     zone = shown_in or timetable.cron.zone
     with field_errors("--after"):
-        after = datetime.now(UTC) - jitter if options.after is None else parse_time(options.after, zone)
+        after = (
+            timetable.due_through(datetime.now(UTC) - jitter)
+            if options.after is None
+            else parse_time(options.after, zone)
+        )
     intervals = [timetable.interval(fire) for fire in islice(timetable.upcoming_fires(after), options.count)]
     if options.output:
         keys = ("fire", "startTime", "endTime", "logicalDate")
@@ -68,8 +83,10 @@ def gaps(options: GapsOptions) -> Exit:
             f"no operator has seen Schedule {schedule.name}; check that the hopsjobs operator is up and watches "
             f"namespace {schedule.client.namespace}"
         )
-    coverage = status.coverage
-    code = Exit.FAILED if options.check and coverage and coverage.gaps else Exit.OK
+    state = schedule.state
+    coverage = state.coverage()
+    needs_attention = coverage and any(gap.reason != "Ignored" for gap in coverage.gaps)
+    code = Exit.FAILED if options.check and needs_attention else Exit.OK
     if options.output:
         print_data({"gaps": []} | (coverage.manifest() if coverage else {}), options.output)
         return code
@@ -78,16 +95,21 @@ def gaps(options: GapsOptions) -> Exit:
         return code
     cron, zone = timetable.cron, timetable.cron.zone
     print(f"{schedule.name}: {cron.words}\n")
-    _print_timeline(coverage, zone, cron.count(coverage.from_, coverage.through))
+    _print_timeline(coverage, zone, timetable.count(timetable.span_within(TimeRange(coverage.from_, coverage.through))))
     if not coverage.gaps:
         print("\nNo gaps.")
         return code
     print()
-    rows = [(_local(g.from_, zone), _local(g.to, zone), cron.count(g.from_, g.to), g.reason) for g in coverage.gaps]
+    spans = (piece.span for piece in shown_pieces(state.coverage_map) if piece.outcome is not IntervalResult.SUCCEEDED)
+    rows = [
+        (_local(gap.from_, zone), _local(gap.to, zone), timetable.count(span), gap.reason)
+        for gap, span in zip(coverage.gaps, spans, strict=True)
+    ]
     print_table(("FROM", "TO", "INTERVALS", "REASON"), rows)
-    start, end = map(format_time, window_of(schedule.spec, coverage.gaps[0].from_, coverage.gaps[-1].to))
-    command = f"kubectl hops backfill {schedule.name} -n {schedule.client.namespace} --start {start} --end {end}"
-    print(f"\nTo close them: {command}")
+    if window := window_of_gaps(timetable, state.coverage_map):
+        start, end = map(timetable.local_text, window)
+        command = f"kubectl hops backfill {schedule.name} -n {schedule.client.namespace} --start {start} --end {end}"
+        print(f"\nTo close them: {command}")
     return code
 
 

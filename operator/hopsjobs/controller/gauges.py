@@ -8,6 +8,9 @@ from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import State
 from hopsjobs.controller.context import Context
 from hopsjobs.controller.notify.metrics import Gauges, PoolGauges
+from hopsjobs.core.schedule.coverage import GAP_REASONS
+from hopsjobs.core.schedule.coverage_report import shown_pieces
+from hopsjobs.core.schedule.state import state_of
 
 
 def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
@@ -28,7 +31,11 @@ def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
         gauges.namespaces.add(namespace)
         gauges.stalled[namespace, SCHEDULES.kind] += _is_unready(status)
         gauges.backlog[namespace] += status.get("backlog", 0)
-        gauges.gaps.update((namespace, gap["reason"]) for gap in status.get("coverage", {}).get("gaps", ()))
+        if "totalGaps" in status.get("coverage", {}):
+            pieces = shown_pieces(state_of(schedule).coverage_map)
+            gauges.gaps.update((namespace, GAP_REASONS[each.outcome]) for each in pieces if each.outcome in GAP_REASONS)
+        else:
+            gauges.gaps.update((namespace, gap["reason"]) for gap in status.get("coverage", {}).get("gaps", ()))
     for pool in ctx.caches.pools:
         slots = ctx.relations.admission.pools(pool.namespace)
         counts = PoolGauges(pool.slots, len(slots.holders(pool.name)), slots.count_waiting(pool.name))

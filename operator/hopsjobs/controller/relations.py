@@ -3,13 +3,14 @@
 Each change costs the same however much is cached.
 """
 
-from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Generic, TypeVar
 
 from hopsjobs.api.kinds import JOBS, PODS, RUNS, SCHEDULES
+from hopsjobs.api.run import Origin
+from hopsjobs.controller.index import Index
+from hopsjobs.controller.intervals import Intervals
 from hopsjobs.controller.kube.caches import Caches
 from hopsjobs.controller.kube.work_queue import Key, WorkQueue
 from hopsjobs.controller.pool_queues import PoolQueues
@@ -21,40 +22,9 @@ from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, next_due
 from hopsjobs.core.run.attempts import ChildAttempt, child_attempt
 from hopsjobs.core.run.pod_outcomes import PodRecord
 
-ItemT = TypeVar("ItemT")
-
 JOB_FLUSH_SECONDS = 2.0
 SLOTS = "Slots"
 """The kind of queue key under which a Job's free slots are handed out."""
-
-
-class Index(Generic[ItemT]):
-    """Items by (namespace, name of what they belong to), then by an id of their own."""
-
-    def __init__(self) -> None:
-        self._groups: dict[tuple[str, str], dict[str, ItemT]] = {}
-
-    def of(self, namespace: str, name: str) -> Collection[ItemT]:
-        """The items of one group. This is a live view, so copy it before awaiting."""
-        group = self._groups.get((namespace, name))
-        return group.values() if group else ()
-
-    def __iter__(self) -> Iterator[ItemT]:
-        return (item for group in self._groups.values() for item in group.values())
-
-    def get(self, namespace: str, name: str, item_id: str) -> ItemT | None:
-        """One item, if it is there."""
-        group = self._groups.get((namespace, name))
-        return group.get(item_id) if group else None
-
-    def set(self, namespace: str, name: str, item_id: str, item: ItemT | None) -> None:
-        """Adds or replaces an item. None removes it."""
-        if item is not None:
-            self._groups.setdefault((namespace, name), {})[item_id] = item
-        elif group := self._groups.get((namespace, name)):
-            group.pop(item_id, None)
-            if not group:
-                del self._groups[namespace, name]
 
 
 class Relations:
@@ -67,8 +37,7 @@ class Relations:
         """By Job, then UID; so is the next."""
         self.ended_runs: Index[RunRecord] = Index()
         self.admission = Admission(partial(rank_of, find_run=caches.runs.get, find_job=caches.job))
-        self.unrecorded_runs: Index[RunRecord] = Index()
-        """By Schedule, then UID: the runs whose end its status has not taken in. Deleted ones stay until then."""
+        self.intervals = Intervals(caches, queue)
         self.schedules: Index[ScheduleRecord] = Index()
         """By Job, then name; so is the next."""
         self.downstream: Index[JobRecord] = Index()
@@ -93,16 +62,16 @@ class Relations:
         for run in self.active_runs:
             if slots := self.admission.pools_if_used(run.namespace):
                 slots.unplanned_runs.add(run.uid)
+            if (
+                not run.started
+                and (tracker := self.trackers.get(run.namespace, run.name, run.uid))
+                and tracker.attempts
+            ):
+                self.intervals.resuming.set(run.namespace, run.job, run.uid, run)
         # A first look at thousands of Jobs and Schedules takes seconds, for which no run or due fire should wait.
         soonest_first = sorted(caches.schedules, key=next_due)
         pairs = ((Key(JOBS.kind, s.namespace, s.job), Key(SCHEDULES.kind, s.namespace, s.name)) for s in soonest_first)
         self._queue.put_off(chain(*pairs, (Key(JOBS.kind, job.namespace, job.name) for job in caches.jobs)))
-
-    def mark_recorded(self, runs: Iterable[RunRecord]) -> None:
-        """Their Schedule's stored status now holds these runs, so those that had ended may be pruned."""
-        for run in runs:
-            if run.schedule and (run.ended or run.deleted):
-                self.unrecorded_runs.set(run.namespace, run.schedule, run.uid, None)
 
     def tracker(self, namespace: str, run: str, uid: str) -> Tracker:
         """The run's tracker, which is created on first use."""
@@ -118,11 +87,12 @@ class Relations:
         return [*(record.calls if record else ()), *(other.name for other in self.downstream.of(namespace, job))]
 
     def runs_that_count(self, namespace: str, job: str) -> list[RunRecord]:
-        """The Job's active runs, less those that were set aside."""
-        return [run for run in self.active_runs.of(namespace, job) if not self.admission.is_set_aside(run)]
+        """The Job's active runs, less those that were set aside because their status cannot be stored."""
+        active = self.active_runs.of(namespace, job)
+        return [run for run in active if not self.admission.is_set_aside(run) or self.intervals.is_waiting(run)]
 
     def set_aside(self, run: RunRecord) -> None:
-        """Lets other runs and Schedules go on without a run whose status cannot be stored."""
+        """Lets other runs and Schedules go on without a run that cannot go on for now."""
         if self.active_runs.get(run.namespace, run.job, run.uid):
             self.admission.set_aside(run)
             self._wake_those_waiting(run)
@@ -133,7 +103,7 @@ class Relations:
         return (
             run.uid in self.pending_cleanup
             or self.trackers.get(run.namespace, run.name, run.uid) is not None
-            or self.unrecorded_runs.get(run.namespace, run.schedule or "", run.uid) is not None
+            or self.intervals.is_needed(run)
             or (parent is not None and run.place is not None and parent.get(run.place.node_id, run.name) is not None)
             or (run.parent is None and run.source_uid in self.pending_cleanup)
         )
@@ -159,18 +129,13 @@ class Relations:
                 self._priority_changed(run)
 
     def _schedule_changed(self, old: ScheduleRecord | None, new: ScheduleRecord | None) -> None:
-        schedule = new or old
-        assert schedule is not None
         if old:
             self.schedules.set(old.namespace, old.job, old.name, None)
         if new:
             self.schedules.set(new.namespace, new.job, new.name, new)
         if new and not old:
-            # One that is restored or applied again goes on from the runs that it finds.
-            for run in self.ended_runs.of(new.namespace, new.job):
-                if run.schedule == new.name:
-                    self.unrecorded_runs.set(run.namespace, new.name, run.uid, run)
-        self._queue.add(Key(SCHEDULES.kind, schedule.namespace, schedule.name))
+            self.intervals.adopt(new, self.ended_runs.of(new.namespace, new.job))
+        self.intervals.schedule_changed(old, new)
 
     def _run_changed(self, old: RunRecord | None, new: RunRecord | None) -> None:
         if new is None:
@@ -200,10 +165,7 @@ class Relations:
             self._queue.flush_later(Key(JOBS.kind, namespace, run.job), JOB_FLUSH_SECONDS)
         if old and (not active or _wait_state(old) != _wait_state(run)):
             self._wake_those_waiting(run)
-        if run.schedule and run.fire:
-            self.unrecorded_runs.set(namespace, run.schedule, run.uid, run)
-            if not active:
-                self._queue.add(Key(SCHEDULES.kind, namespace, run.schedule))
+        self.intervals.run_changed(old, run)
         if run.parent and run.source_uid and run.place:
             self.tracker(namespace, run.parent, run.source_uid).put(child_attempt(run))
             self._queue.add(Key(RUNS.kind, namespace, run.parent))
@@ -244,10 +206,12 @@ class Relations:
     def _wake_those_waiting(self, run: RunRecord) -> None:
         if self.admission.has_waiting(run.namespace, run.job):
             self._queue.add(Key(SLOTS, run.namespace, run.job))
-        for schedule in self.schedules.of(run.namespace, run.job):
-            self._queue.add(Key(SCHEDULES.kind, run.namespace, schedule.name))
+        # A Schedule's run counts towards no other Schedule's limit.
+        own = [run.schedule] if run.origin is Origin.SCHEDULE and run.schedule else []
+        for name in own or (schedule.name for schedule in self.schedules.of(run.namespace, run.job)):
+            self._queue.add(Key(SCHEDULES.kind, run.namespace, name))
 
 
-def _wait_state(run: RunRecord) -> tuple[bool, bool, bool]:
+def _wait_state(run: RunRecord) -> tuple[bool, ...]:
     """What others wait for in an active run: that it gives up its slot, or that a backfill has chosen its intervals."""
-    return run.suspended, run.is_parent, run.is_parent and run.state is None
+    return run.suspended, run.is_parent, run.is_parent and run.state is None, run.is_parent and run.started

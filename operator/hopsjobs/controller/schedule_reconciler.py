@@ -4,18 +4,15 @@ An ended run counts as recorded, and so may be pruned, only once the Schedule's 
 """
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import orjson
 
 from hopsjobs.api import names
-from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import RUNS, SCHEDULES
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin
-from hopsjobs.api.schedule import ScheduleStatus
-from hopsjobs.api.times import format_time
 from hopsjobs.controller.context import Context
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
@@ -23,12 +20,21 @@ from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.notify import metrics
 from hopsjobs.controller.notify.alertmanager import Subject
 from hopsjobs.core.job.compiler import CompiledJob
+from hopsjobs.core.ownership import spec_hash
 from hopsjobs.core.records import STOP_SIGNAL, JobRecord, ScheduleRecord, seen_mark
 from hopsjobs.core.run.refusals import is_too_large
 from hopsjobs.core.run.submission import run_manifest
 from hopsjobs.core.schedule.cursor import needs_seen_annotation
+from hopsjobs.core.schedule.results import IntervalWork
 from hopsjobs.core.schedule.schedule_checks import ScheduleNotReady
-from hopsjobs.core.schedule.schedule_planner import SchedulePlan, SchedulePlanInput, not_ready_plan, plan_schedule
+from hopsjobs.core.schedule.schedule_planner import (
+    PlannedRun,
+    SchedulePlan,
+    SchedulePlanInput,
+    not_ready_plan,
+    plan_schedule,
+)
+from hopsjobs.core.schedule.state import state_of
 
 # Long enough for a short run's start and end to share one status write.
 _FLUSH_SECONDS = 2.0
@@ -38,36 +44,57 @@ _RETRY_AFTER_REFUSAL = timedelta(seconds=5)
 async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
     """Start the runs that are due and update the status. Unless it is urgent, the status is written only on `flush`."""
     schedule = ctx.caches.schedules.get(key.namespace, key.name)
-    runs = list(ctx.relations.unrecorded_runs.of(key.namespace, key.name))
+    intervals = ctx.relations.intervals
     if schedule is None or schedule.deleted:
-        ctx.relations.mark_recorded(runs)
+        intervals.mark_recorded(key.namespace, key.name, list(intervals.works.of(key.namespace, key.name)))
         return Next()
     if needs_seen_annotation(schedule) and await _add_seen_annotation(ctx, schedule):
         return Next()
     job = ctx.caches.job(key.namespace, schedule.job)
-    stored = ScheduleStatus.model_validate(orjson.loads(schedule.status_json))
-    active = ctx.relations.runs_that_count(key.namespace, schedule.job)
-    plan_input = SchedulePlanInput(
-        schedule, stored, _compiled(ctx, job), runs, active, ctx.now(), ctx.alert_sender is not None
-    )
+    plan_input = _plan_input(ctx, schedule, job)
     plan = plan_schedule(plan_input)
     _send_notices(ctx, key, plan_input, plan)
 
-    if plan.urgent:
+    if plan.urgent and plan.status != plan_input.stored:
         plan_input = await _store(ctx, plan_input, plan, Priority.START)
     try:
         if job is not None:
             await _apply(ctx, schedule, job, plan)
     except ScheduleNotReady as error:
         plan, flush = replace(not_ready_plan(plan_input, error), wake=plan_input.now + _RETRY_AFTER_REFUSAL), True
+        _send_notices(ctx, key, plan_input, plan)
     if flush and plan.status != plan_input.stored:
         # This write has already been delayed once. At a low priority it would wait again and delay the next fire.
         plan_input = await _store(ctx, plan_input, plan, Priority.END)
 
     unstored = plan.status != plan_input.stored
     if not unstored:
-        ctx.relations.mark_recorded(runs)
+        intervals.mark_recorded(key.namespace, key.name, plan_input.works)
     return Next(plan.wake, _FLUSH_SECONDS if unstored or plan.starts else None)
+
+
+def _plan_input(ctx: Context, schedule: ScheduleRecord, job: JobRecord | None) -> SchedulePlanInput:
+    namespace, name, intervals, state = schedule.namespace, schedule.name, ctx.relations.intervals, state_of(schedule)
+    works = list(intervals.works.of(namespace, name))
+    for entry in state.tracking.running:
+        # An earlier leader may have listed a run that has not started yet.
+        run = ctx.caches.runs.get(namespace, entry.name)
+        if run and intervals.works.get(namespace, name, run.uid) is None and run.uid == entry.uid:
+            works.append(IntervalWork(run))
+    return SchedulePlanInput(
+        schedule,
+        state,
+        _compiled(ctx, job),
+        works,
+        ctx.relations.runs_that_count(namespace, schedule.job),
+        ctx.now(),
+        alerts_of=ctx.compiled_jobs.spec(job) if job and ctx.alert_sender else None,
+        schedules=intervals.schedules(namespace),
+        dependants=intervals.dependants(namespace, name),
+        reserved=list(intervals.reserved.of(namespace, name)),
+        is_resuming=bool(intervals.resuming.of(namespace, schedule.job)),
+        is_status_awaited=intervals.is_status_awaited(namespace, name),
+    )
 
 
 async def _add_seen_annotation(ctx: Context, schedule: ScheduleRecord) -> bool:
@@ -118,13 +145,15 @@ async def _store(
     await ctx.writer.write_status(SCHEDULES, orjson.loads(schedule.metadata_json), plan.status.manifest(), priority)
     for skip in plan.skips:
         metrics.fires_skipped(schedule.namespace, skip.count)
-        fires = f"{skip.count} fires from {format_time(skip.first)} to" if skip.count > 1 else "the fire at"
-        ctx.warn(SCHEDULES, schedule, Reason.SKIPPED_FIRES, f"Skipped {fires} {format_time(skip.last)}: {skip.cause}.")
+        fires = f"{skip.count} fires" if skip.count > 1 else "a fire"
+        ctx.warn(SCHEDULES, schedule, Reason.SKIPPED_FIRES, f"Skipped {fires}, for the data {skip.data}: {skip.cause}.")
     ready, before = plan.status.conditions[0], plan_input.stored.condition("Ready")
-    if ready.status == "False" and (before is None or before.reason != ready.reason):
+    if (ready.status == "False" or ready.reason == Reason.CLOCK_JUMPED) and (
+        before is None or before.reason != ready.reason
+    ):
         ctx.warn(SCHEDULES, schedule, ready.reason, ready.message)
     # The old resourceVersion is kept on purpose: a second write in this reconcile conflicts, and is planned again.
-    return replace(plan_input, stored=plan.status)
+    return replace(plan_input, state=replace(plan_input.state, status=plan.status))
 
 
 async def _apply(ctx: Context, schedule: ScheduleRecord, job: JobRecord, plan: SchedulePlan) -> None:
@@ -133,23 +162,31 @@ async def _apply(ctx: Context, schedule: ScheduleRecord, job: JobRecord, plan: S
             "metadata": {"uid": run.uid, "annotations": {names.SIGNAL_ANNOTATION: f"{STOP_SIGNAL} {Reason.REPLACED}"}}
         }
         await ctx.writer.patch(RUNS, run.namespace, run.name, patch)
-    for fire, spec in plan.starts:
-        await _start(ctx, schedule, job, fire, spec)
-        metrics.fired((ctx.now() - fire).total_seconds())
+    timetable = state_of(schedule).timetable
+    for planned in plan.starts:
+        await _start(ctx, schedule, job, planned)
+        metrics.fired((ctx.now() - (timetable.due_at(planned.fire) if timetable else planned.fire)).total_seconds())
 
 
-async def _start(ctx: Context, schedule: ScheduleRecord, job: JobRecord, fire: datetime, spec: Manifest) -> None:
-    name = names.scheduled_run_name(schedule.name, fire)
-    manifest = run_manifest(name, job.name, job.uid, spec, Origin.SCHEDULE, schedule=schedule.name, fire=fire)
+async def _start(ctx: Context, schedule: ScheduleRecord, job: JobRecord, planned: PlannedRun) -> None:
+    (fire, spec, rerun), intervals = planned, ctx.relations.intervals
+    name = names.scheduled_run_name(schedule.name, fire, rerun)
+    notes = {names.RERUN_ANNOTATION: str(rerun)} if rerun else {}
+    manifest = run_manifest(
+        name, job.name, job.uid, spec, Origin.SCHEDULE, schedule=schedule.name, fire=fire, annotations=notes
+    )
+    if ctx.caches.runs.get(schedule.namespace, name) is None:
+        intervals.created.set(schedule.namespace, schedule.name, name, spec_hash(manifest["spec"]))
     try:
         made = await ctx.writer.create(RUNS, schedule.namespace, manifest)
     except ApiError as error:
+        intervals.created.set(schedule.namespace, schedule.name, name, None)
         if (error.transient and not is_too_large(error.status, str(error))) or error.status == 409:
             raise
         raise ScheduleNotReady(
             Reason.RUN_REFUSED, f"The API server refused the next run: {error}", transient=True
         ) from error
-    if ctx.relations.unrecorded_runs.get(schedule.namespace, schedule.name, made.body["metadata"]["uid"]) is None:
+    if intervals.works.get(schedule.namespace, schedule.name, made.body["metadata"]["uid"]) is None:
         raise ScheduleNotReady(
             Reason.RUN_REFUSED, f"The name of the next run is taken: delete the OnDemandRun {name!r}", transient=True
         )

@@ -70,14 +70,9 @@ def with_interval(notices: Sequence[Notice], spec: RunSpec, status: RunStatus) -
     return [notice.model_copy(update={"interval": interval}) for notice in notices]
 
 
-def missed_notices(job: JobSpec, first: datetime, last: datetime, count: int, now: datetime) -> list[Notice]:
-    """What to tell of `count` fires, from `first` to `last`, that a Schedule skipped."""
-    if count == 1:
-        summary = f"The fire at {format_time(first)} was skipped."
-    else:
-        summary = f"{count} fires were skipped, from {format_time(first)} to {format_time(last)}."
-    occasion = (format_time(first), format_time(last))
-    return _distinct([_alert(alert, occasion, summary, now) for alert in job.alerts if alert.status == "missed"])
+def schedule_notices(alerts: Sequence[Alert], occasion: object, summary: str, now: datetime) -> list[Notice]:
+    """The notices of some `missed` or `late` alerts about one span of a Schedule."""
+    return _distinct([_alert(alert, occasion, summary[:_MAX_SUMMARY], now) for alert in alerts])
 
 
 def _interval(spec: RunSpec, status: RunStatus) -> str:

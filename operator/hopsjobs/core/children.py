@@ -12,10 +12,14 @@ class ChildInputs:
     """What one child run stands for."""
 
     tag: str
-    """The value or the fire that it stands for: unique in the set, shown in dry runs, and hashed into its name."""
+    """The value or the fire that it stands for: unique in the set, and hashed into its name."""
     spec: Manifest
     """OnDemandRun fields that the child has besides its parent's. `child_spec` merges the two."""
     fire: datetime | None = None
+    job: str | None = None
+    """Another Job than its parent's. The child then has `spec` alone, and nothing of its parent's."""
+    label: str = ""
+    """How a dry run shows it, if not by its tag."""
 
 
 class ChildSet(Protocol):

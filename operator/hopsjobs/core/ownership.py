@@ -43,6 +43,8 @@ class Provenance(NamedTuple):
     source_uid: str | None = None
     """The UID of its parent, or of the run that triggered it."""
     place: ChildPlace | None = None
+    rerun: int = 0
+    """Numbers the runs that a Schedule makes for fires that have had a run before."""
 
 
 _APPLIED, _CLIENT = Provenance(Origin.APPLIED), Provenance(Origin.CLIENT)
@@ -51,7 +53,8 @@ _APPLIED, _CLIENT = Provenance(Origin.APPLIED), Provenance(Origin.CLIENT)
 def provenance_of(run: Manifest) -> Provenance:
     """What a run's annotations say, if its name and owner bear them out. Any other run counts as applied by a user.
 
-    Only the parent knows what a child should contain, so it checks that with `is_expected_child`.
+    Only the parent knows what a child should contain, so it checks that with `is_expected_child`. Anyone can imitate
+    all of this, so it gives no coverage: that comes from what a run does (`core/schedule/credit.py`).
     """
     metadata = run["metadata"]
     annotations = metadata.get("annotations", {})
@@ -72,7 +75,9 @@ def _claimed_provenance(origin: Origin, annotations: Mapping[str, str], spec: Ma
     if origin in (Origin.SCHEDULE, Origin.BACKFILL):
         fire = parse_time(annotations[names.FIRE_ANNOTATION])
         claimed = claimed._replace(schedule=intern(annotations[names.SCHEDULE_ANNOTATION]), fire=fire)
-    if origin is not Origin.SCHEDULE:
+    if origin is Origin.SCHEDULE:
+        claimed = claimed._replace(rerun=small_number(annotations.get(names.RERUN_ANNOTATION, "")))
+    else:
         claimed = claimed._replace(source_uid=intern(annotations[names.SOURCE_UID_ANNOTATION]))
     if origin in _CHILD_ORIGINS:
         place = ChildPlace(
@@ -87,9 +92,9 @@ def _claimed_provenance(origin: Origin, annotations: Mapping[str, str], spec: Ma
 
 
 def _has_derived_name(name: str, job: str, claimed: Provenance) -> bool:
-    origin, schedule, fire, parent, source_uid, place = claimed
+    origin, schedule, fire, parent, source_uid, place, rerun = claimed
     if origin is Origin.SCHEDULE and schedule and fire:
-        return name == names.scheduled_run_name(schedule, fire)
+        return name == names.scheduled_run_name(schedule, fire, rerun)
     if origin is Origin.TRIGGER and source_uid:
         return name == names.triggered_run_name(job, source_uid)
     if not (parent and source_uid and place):

@@ -5,6 +5,7 @@ Reading one never fails: whatever a user can store is judged later, by the objec
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
@@ -23,14 +24,15 @@ from hopsjobs.core.run.frozen_inputs import FrozenInputs
 
 PAUSE_SIGNAL = "Pause"
 STOP_SIGNAL = "Stop"
+_INPUT_KEYS = ("args", "env", "parameters", "phase", "noLifecycle", "targets")
 
 
-class TaskSelection(NamedTuple):
-    """The fields of a run that choose which tasks it runs."""
+class CoveredSpan(NamedTuple):
+    """The fires of a Schedule whose intervals a run decides."""
 
-    phase: str = "verify"
-    no_lifecycle: bool = False
-    targets: tuple[str, ...] = ()
+    schedule: str
+    start: datetime
+    end: datetime
 
 
 @dataclass(slots=True)
@@ -70,6 +72,7 @@ class ScheduleRecord(ObjectRecord):
     spec_json: bytes
     status_json: bytes
     job: str
+    waits_for: tuple[str, ...]
     seen_as: str | None
     """The UID in its mark. If that is not its own, it is a copy of an earlier Schedule."""
 
@@ -98,10 +101,15 @@ class RunRecord(ObjectRecord):
     schedule: str | None
     fire: datetime | None
     previous_fire: datetime | None
-    scope: TaskSelection | None
-    """The phase, `noLifecycle` and `targets` of a run that has a fire, unless all are at their default."""
     failure: str
     """The message of a child that failed, which its parent quotes."""
+    covers: tuple[CoveredSpan, ...]
+    unchecked_inputs: int | None
+    """The `inputs_hash` of a backfill's child or a repair that started before `status.covers` existed."""
+    worked: bool
+    """It has ended, and may have changed data."""
+    repair_of: str | None
+    repaired_by: str | None
     arrival: int
     """Orders runs that were made in the same second."""
     body: Manifest | None
@@ -176,6 +184,7 @@ def schedule_record(body: Manifest, _: ScheduleRecord | None = None) -> Schedule
         spec_json=_compact(canonical_spec(body["spec"])),
         status_json=_compact(orjson.dumps(body.get("status", {}))),
         job=intern(body["spec"]["jobName"]),
+        waits_for=tuple(intern(each["scheduleName"]) for each in body["spec"].get("waitFor", ())),
         seen_as=seen_as(body["metadata"]),
     )
 
@@ -192,6 +201,12 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
     signal = annotations.get(names.SIGNAL_ANNOTATION, "") if steerable else ""
     fire = provenance.fire or _time(status.get("fireTime"))
     inputs = {} if fire is None else FrozenInputs.parse(status.get("inputs")).repaired_spec or spec
+    schedule, previous_fire = provenance.schedule or _shared(status.get("schedule")), _time(inputs.get("logicalDate"))
+    covers = [(each["scheduleName"], _time(each["from"]), _time(each["to"])) for each in status.get("covers", ())]
+    # A run with a fire now always stores `covers` when it starts.
+    is_from_before = fire is not None and "revision" in status and "covers" not in status and not spec.get("dryRun")
+    if is_from_before:
+        covers = [(schedule, previous_fire, fire)]
     return RunRecord(
         *identity_of(body),
         job=intern(spec["jobName"]),
@@ -202,16 +217,20 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
         started="revision" in status,
         finished_at=_time(status.get("finishedAt")),
         revision=_shared(status.get("revision")),
-        is_parent=bool(spec.get("ranges") or "backfill" in spec or "children" in status),
+        is_parent=bool(spec.get("ranges") or "backfill" in spec or _has_children(status)),
         dry_run=spec.get("dryRun", False),
         suspended=spec.get("suspend", False) or signal == PAUSE_SIGNAL,
         signal=signal,
         parent_restarts=small_number(annotations.get(names.RESTARTS_ANNOTATION, "")) if provenance.place else 0,
-        schedule=provenance.schedule or _shared(status.get("schedule")),
+        schedule=schedule,
         fire=fire,
-        previous_fire=_time(inputs.get("logicalDate")),
-        scope=_scope(inputs),
         failure=shortened(status.get("message", ""), 700) if provenance.place and state in FAILURE_STATES else "",
+        previous_fire=previous_fire,
+        covers=tuple(CoveredSpan(intern(name), start, end) for name, start, end in covers if name and start and end),
+        unchecked_inputs=inputs_hash(inputs) if is_from_before and provenance.origin is not Origin.SCHEDULE else None,
+        worked=state in ENDED_STATES and _has_worked(status),
+        repair_of=spec.get("repairOf"),
+        repaired_by=status.get("repairedBy"),
         arrival=earlier.arrival if earlier else int(metadata["resourceVersion"]),
         body=None if state in ENDED_STATES and not _needs_cleanup(body) else body,
     )
@@ -267,17 +286,33 @@ def _needs_cleanup(body: Manifest) -> bool:
     )
 
 
-def _scope(inputs: Manifest) -> TaskSelection | None:
-    scope = TaskSelection(
-        inputs.get("phase", "verify"), inputs.get("noLifecycle", False), tuple(inputs.get("targets", ()))
-    )
-    return None if scope == TaskSelection() else scope
+def inputs_hash(spec: Manifest) -> int:
+    """Equal for two specs whose inputs, payloads aside, are written alike. It is valid only within this process."""
+    return hash(orjson.dumps([spec.get(key) for key in _INPUT_KEYS], option=orjson.OPT_SORT_KEYS))
+
+
+def _has_children(status: Manifest) -> bool:
+    """The one task entry of a range or backfill has no key. It is there from the start, also for their repairs."""
+    return "children" in status or any("key" not in task for task in status.get("tasks", ())[:1])
+
+
+def _has_worked(status: Manifest) -> bool:
+    """False only if it is certain that no container of the run has started."""
+
+    def never_started(task: Manifest) -> bool:
+        attempts = task.get("attempts", 0)
+        only_attempt = attempts == 1 and task.get("instances", 1) == 1
+        return not attempts or (only_attempt and task["state"] == State.INITIALIZATION_FAILED)
+
+    return "revision" in status and not ("tasks" in status and all(map(never_started, status["tasks"])))
 
 
 def _shared(text: str | None) -> str | None:
     return None if text is None else intern(text)
 
 
+# The cache also lets one record's equal times share an object.
+@lru_cache(maxsize=64)
 def _time(text: str | None) -> datetime | None:
     try:
         return None if text is None else parse_time(text)

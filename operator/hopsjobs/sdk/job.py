@@ -201,10 +201,11 @@ class Job:
         max_catchup_runs: int | None = None,
         time_zone: str | None = None,
     ) -> JobSchedule:
-        """Makes its Schedule, or updates it. Fields that have no argument here stay as they are."""
+        """Makes its Schedule, or updates it. A start time in the past stays, as do fields without an argument."""
         existing = self._only_schedule() if self.get_schedules() else None
         if start_time is None and existing and existing.spec.start_time:
-            start_time = datetime.now(UTC)
+            # Moving a start in the past up to now would skip the fires that are still waiting.
+            start_time = min(existing.start_date_time, datetime.now(UTC))
         fields = {
             "cron": cron_expression,
             "startTime": time_text(start_time),

@@ -9,6 +9,7 @@ from hopsjobs.api.errors import field_errors, parse_model
 from hopsjobs.api.kinds import JOBS, SCHEDULES
 from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import parse_time, parse_zone
+from hopsjobs.core.schedule.state import ScheduleState
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.client import Client
@@ -66,12 +67,18 @@ class JobSchedule:
         """
         timetable = Timetable.of(self.spec)
         jitter = timetable.jitter(self.manifest["metadata"]["namespace"], self.name)
-        return timetable.next_fire(datetime.now(UTC) - jitter)
+        fire = timetable.next_fire(timetable.due_through(datetime.now(UTC) - jitter))
+        return fire and timetable.due_at(fire)
+
+    @property
+    def state(self) -> ScheduleState:
+        """The Schedule as the rules in `core.schedule` read it."""
+        return ScheduleState.of(self.manifest)
 
     @property
     def coverage(self) -> Coverage | None:
-        """Which intervals have succeeded, and the gaps among them. None before the first run."""
-        return self.status.coverage
+        """Which intervals have succeeded, and all the gaps among them, in data time. None before the first run."""
+        return self.state.coverage()
 
     def read_time(self, text: str) -> datetime:
         """Parse a time. A time without a zone is in the Schedule's zone."""

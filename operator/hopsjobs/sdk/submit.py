@@ -19,9 +19,9 @@ from hopsjobs.api.times import format_time
 from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.job.parameters import canonical
 from hopsjobs.core.payload import payload_text, split_records
-from hopsjobs.core.run.frozen_inputs import BackfillWindow
 from hopsjobs.core.run.submission import payload_manifest, run_manifest
 from hopsjobs.core.run.validation import resolve_window, validate_run
+from hopsjobs.core.schedule.backfill import BackfillWindow
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, RestAPIError

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 _BATCH_SIZE = 8
 # Timers are in wall-clock time, which can jump.
 _LONGEST_SLEEP_SECONDS = 1.0
+_CLOCK_JUMP_SECONDS = 60
 _LONGEST_BACKOFF_SECONDS = 15.0
 
 
@@ -66,6 +67,7 @@ class WorkQueue:
         self._flush_next: set[Key] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._wakeup = asyncio.Event()
+        self._last_seen_time = 0.0
 
     @property
     def depth(self) -> int:
@@ -164,6 +166,11 @@ class WorkQueue:
 
     def _fire_timers(self) -> None:
         now = time.time()
+        if now < self._last_seen_time - _CLOCK_JUMP_SECONDS:
+            # The timers were set by a clock that was ahead, so they all ring now and are set anew.
+            self._timers = dict.fromkeys(self._timers, now)
+            self._heap = sorted((now, *timer) for timer in self._timers)
+        self._last_seen_time = now
         while self._heap and self._heap[0][0] <= now:
             when, flush, key = heapq.heappop(self._heap)
             if self._timers.get((flush, key)) == when:

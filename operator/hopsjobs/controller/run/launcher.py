@@ -23,7 +23,7 @@ from hopsjobs.core.pods.pod import build_pod
 from hopsjobs.core.pods.pod_request import PodRequest
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.attempts import ChildAttempt, PodAttempt, child_attempt
-from hopsjobs.core.run.child_runs import attempt_name, child_manifest, is_expected_child
+from hopsjobs.core.run.child_runs import attempt_name, child_manifest, is_expected_child, other_job
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.instances import after_refused_launch
 from hopsjobs.core.run.plan import Launch
@@ -169,10 +169,10 @@ class Launcher:
     async def _create_child(self, launch: Launch) -> None:
         scope, run, node = self.scope, self.scope.run, launch.node
         job_uid = self.status.job_uid or ""
-        if node.task.run_job:
-            called = scope.ctx.caches.job(run.namespace, node.task.run_job.job_name)
+        if job_name := other_job(self.definition, node, launch.instance):
+            called = scope.ctx.caches.job(run.namespace, job_name)
             if called is None:
-                raise MissingInput("runJob.jobName", f"there is no Job {node.task.run_job.job_name}")
+                raise MissingInput("runJob.jobName", f"there is no Job {job_name}")
             job_uid = called.uid
         if launch.source:
             await self.inputs.store_child_payload(launch)

@@ -5,24 +5,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-import orjson
-
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
-from hopsjobs.api.indexes import EMPTY
+from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import RunStatus, State
-from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.relations import SLOTS
-from hopsjobs.controller.run.inherit import Original, inherit, read_original
+from hopsjobs.controller.run.inherit import Original, inherit, point_to_repair, read_original
 from hopsjobs.controller.run.provision import provision
 from hopsjobs.controller.run.scope import MissingInput, Scope, parse_text
+from hopsjobs.controller.run.start_backfill import freeze_backfill, note_coverage, reopen_for_repair
 from hopsjobs.controller.run.tracker import LoadedDefinition
+from hopsjobs.controller.run.turn import Turn, turn_of
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.payload import inline_payload, split_records
 from hopsjobs.core.records import JobRecord
@@ -30,13 +28,12 @@ from hopsjobs.core.run import startup
 from hopsjobs.core.run.arguments import read_time
 from hopsjobs.core.run.attempts import PodAttempt
 from hopsjobs.core.run.definition import Definition, define
-from hopsjobs.core.run.frozen_inputs import FrozenInputs, backfill_window, effective_spec
+from hopsjobs.core.run.frozen_inputs import FrozenInputs, effective_spec
 from hopsjobs.core.run.plan import Intent
 from hopsjobs.core.run.refusals import next_retry
 from hopsjobs.core.run.restart import restart_generation
 from hopsjobs.core.run.submission import upstream_of
-from hopsjobs.core.schedule.backfill import covered
-from hopsjobs.core.schedule.results import accounted_for
+from hopsjobs.core.schedule.results import CLOCK_TOLERANCE
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +45,8 @@ class Start:
     wake: datetime | None = None
     write_ahead: bool = False
     """The status must be stored before anything is launched."""
+    holds_intervals: bool = False
+    """It has not started, and keeps the intervals that it has taken while their Schedule stores that."""
 
 
 async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> Start:
@@ -60,6 +59,7 @@ async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> 
         if job := ctx.caches.job(run.namespace, run.job):
             await ctx.compiled_jobs.prepare(job)
     now = ctx.now()
+    ctx.relations.intervals.stop_waiting(run)
     try:
         if pods := [attempt for attempt in scope.tracker.all() if isinstance(attempt, PodAttempt)]:
             return await _resume_unstored(scope, spec, job, pods, now)
@@ -73,6 +73,8 @@ async def start(scope: Scope, body: Manifest, spec: RunSpec, intent: Intent) -> 
         return Start(startup.refused(error))
     if outcome.status.revision or outcome.status.ended:
         return outcome
+    if not outcome.holds_intervals:
+        ctx.relations.intervals.release(run)
     if outcome.status.state is State.SUSPENDED:
         ctx.relations.admission.withdraw(run)
     return Start(outcome.status, min(filter(None, (outcome.wake, not_after)), default=None))
@@ -92,6 +94,11 @@ async def _resume_unstored(
     with suppress(InvalidInput):
         if compiled := await scope.ctx.compiled_jobs.revision(scope.run.namespace, revision, job):
             status.deadline = startup.run_deadline(define(compiled, spec, status), began)
+            # The pods show the start to the second, and by another clock.
+            (await turn_of(scope, compiled.spec, spec, None, min(now, began + CLOCK_TOLERANCE))).hold(status)
+    if scope.run.fire and status.covers is None:
+        status.covers = []
+    scope.ctx.relations.intervals.resumed(scope.run)
     return Start(status)
 
 
@@ -127,22 +134,36 @@ async def _start_with(scope: Scope, spec: RunSpec, job: JobRecord | None, now: d
 async def _prepare(scope: Scope, spec: RunSpec, job: JobRecord, compiled: CompiledJob, now: datetime) -> Start:
     status = _started(scope, spec, job.uid, job.revision, now)
     original = await read_original(scope, spec, status) if spec.repair_of else None
-    coverage = await _freeze_schedule(scope, effective_spec(spec, status), status, now)
+    taken = effective_spec(spec, status)
+    is_new_backfill = taken.backfill is not None and FrozenInputs.read(status).backfill is None
+    if is_new_backfill and (verdict := await freeze_backfill(scope, taken, status, now)):
+        return Start(verdict, holds_intervals=True)
     definition = define(compiled, spec, status)
+    makes_pods = not (definition.children or spec.dry_run)
+    turn = await turn_of(scope, compiled.spec, taken, original, now) if makes_pods else Turn(scope, [])
+    if verdict := turn.verdict():
+        return Start(verdict)
     cap = compiled.spec.max_concurrent_runs
-    if not (definition.children or spec.dry_run or _take_slot(scope, cap)):
+    if makes_pods and not _take_slot(scope, cap):
         message = f"Job {job.name} is at its maxConcurrentRuns of {cap}."
         return Start(startup.unstarted(State.ACCEPTED, Reason.WAITING_FOR_SLOT, message))
+    if verdict := turn.hold(status):
+        return Start(verdict, holds_intervals=True)
+    keeps_progress = original is not None and turn.keeps_progress_of(original)
 
     scope.tracker.revision = job.revision
     await scope.ctx.compiled_jobs.freeze(job, Priority.START)
     await _freeze_payload(scope, definition, status, original)
-    if definition.children:
-        wanted_all = not definition.spec.backfill or definition.spec.backfill.reprocess == "All"
-        already_covered = EMPTY if wanted_all or not coverage else covered(*backfill_window(status), coverage)
-        status.tasks = [startup.parent_entry(definition.children.count, already_covered)]
-    if original:
+    if taken.backfill:
+        await note_coverage(scope, compiled.spec, taken, status, original)
+    if definition.children and not status.tasks:
+        status.tasks = [startup.parent_entry(definition.children.count)]
+    if original and not spec.dry_run:
+        await point_to_repair(scope, original)
+    if original and keeps_progress:
         await inherit(scope, original, definition, status, job)
+    if original and taken.backfill and not is_new_backfill:
+        reopen_for_repair(scope, taken.backfill, status, original.status, now)
     if spec.dry_run:
         return Start(startup.dry_run(definition, status))
     await provision(scope, definition, status)
@@ -158,20 +179,6 @@ def _take_slot(scope: Scope, cap: int | None) -> bool:
         # A slot may be free for a run that is ahead of this one.
         scope.ctx.queue.add(Key(SLOTS, run.namespace, run.job))
     return admitted
-
-
-async def _freeze_schedule(scope: Scope, spec: RunSpec, status: RunStatus, now: datetime) -> Coverage | None:
-    """For a backfill, unless it repairs one that had started. Returns what `Missing` leaves out."""
-    if spec.backfill is None or FrozenInputs.read(status).backfill:
-        return None
-    name = spec.backfill.schedule_name
-    schedule = await scope.ctx.caches.schedules.refresh(scope.ctx.api, scope.run.namespace, name)
-    if schedule is None:
-        raise MissingInput("spec.backfill.scheduleName", f"there is no Schedule {name}")
-    schedule_spec = parse_model(ScheduleSpec, orjson.loads(schedule.spec_json))
-    startup.freeze_backfill(spec, schedule_spec, status, now)
-    stored = ScheduleStatus.model_validate_json(schedule.status_json).coverage
-    return accounted_for(stored, scope.ctx.relations.unrecorded_runs.of(schedule.namespace, name), schedule_spec.run)
 
 
 async def _freeze_payload(scope: Scope, definition: Definition, status: RunStatus, original: Original | None) -> None:

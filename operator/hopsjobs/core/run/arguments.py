@@ -1,7 +1,7 @@
 """A run's interval, parameters and overrides, read and checked against its Job."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 
 from hopsjobs.api.errors import InvalidInput, field_errors
 from hopsjobs.api.job import JobSpec
@@ -21,15 +21,15 @@ class Arguments:
     """Canonical text by declared name."""
 
 
-def read_time(text: str | None, field: str) -> datetime | None:
+def read_time(text: str | None, field: str, zone: tzinfo = UTC) -> datetime | None:
     """Parse an optional time. Raises InvalidInput for `field`."""
     with field_errors(field):
-        return None if text is None else parse_time(text)
+        return None if text is None else parse_time(text, zone)
 
 
-def read_interval(run: RunSpec) -> tuple[datetime | None, datetime | None, datetime | None]:
+def read_interval(run: RunSpec, zone: tzinfo = UTC) -> tuple[datetime | None, datetime | None, datetime | None]:
     """A run's start time, end time and logical date. Raises InvalidInput."""
-    start, end = read_time(run.start_time, "spec.startTime"), read_time(run.end_time, "spec.endTime")
+    start, end = read_time(run.start_time, "spec.startTime", zone), read_time(run.end_time, "spec.endTime", zone)
     if start and end and end < start:
         raise InvalidInput("spec.endTime", f"{format_time(end)} is before startTime, {format_time(start)}")
     return start, end, read_time(run.logical_date, "spec.logicalDate") or start

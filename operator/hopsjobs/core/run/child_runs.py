@@ -26,13 +26,22 @@ def child_payload_name(run: RunRecord, node: Node, instance: int) -> str:
     return names.part_name(run.name, run.uid, "payload", node.id, instance)
 
 
+def other_job(definition: Definition, node: Node, instance: int) -> str | None:
+    """The Job that a child runs, if it is a `runJob` task or a downstream step of a backfill."""
+    if definition.children:
+        return definition.children.at(instance).job
+    return node.task.run_job.job_name if node.task.run_job else None
+
+
 def child_manifest(
     run: RunRecord, definition: Definition, status: RunStatus, node: Node, instance: int, number: int, job_uid: str
 ) -> Manifest:
     """One child run. `job_uid` is that of the Job that the child runs."""
     parent, schedule, fire = definition.spec, None, None
-    if definition.children:
-        child = definition.children.at(instance)
+    child = definition.children.at(instance) if definition.children else None
+    if child and child.job:
+        job, origin, spec = child.job, Origin.TASK, child.spec | {"parallelism": parent.parallelism}
+    elif child:
         job, spec, fire = run.job, child_spec(parent, child), child.fire
         origin = Origin.BACKFILL if parent.backfill else Origin.RANGE
         schedule = parent.backfill.schedule_name if parent.backfill else None

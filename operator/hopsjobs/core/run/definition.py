@@ -12,9 +12,9 @@ from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import Graph, children_graph, compile_graph
 from hopsjobs.core.job.task_work import code_of, source_of
 from hopsjobs.core.run.arguments import Arguments, resolve_arguments
-from hopsjobs.core.run.frozen_inputs import BackfillWindow, backfill_window, effective_spec
+from hopsjobs.core.run.frozen_inputs import backfill_window, effective_spec
 from hopsjobs.core.run.ranges import expand_ranges
-from hopsjobs.core.schedule.backfill import expand_backfill
+from hopsjobs.core.schedule.backfill import BackfillWindow, expand_backfill
 
 _NOT_FOR_CHILDREN = MUTABLE_FIELDS | PAYLOAD_FIELDS | {"ranges", "backfill", "repair_of", "dry_run", "not_after"}
 _INTERVAL = ("startTime", "endTime", "logicalDate")
@@ -46,6 +46,7 @@ def define(job: CompiledJob, own_spec: RunSpec, status: RunStatus) -> Definition
 
 def compile_run(job: CompiledJob, spec: RunSpec, window: BackfillWindow | None) -> Definition:
     """Raises InvalidInput. A parent is checked as its first child, so that nothing runs if no child could."""
+    children: ChildSet
     if window:
         children = expand_backfill(*window)
     elif spec.ranges:
@@ -55,7 +56,7 @@ def compile_run(job: CompiledJob, spec: RunSpec, window: BackfillWindow | None) 
     check_may_have_children(job)
     first = parse_model(RunSpec, child_spec(spec, children.at(0)))
     compile_graph(job, first)
-    graph = children_graph(children.count, spec.parallelism)
+    graph = children_graph(children.count, 1 if window and window.schedule.in_order else spec.parallelism)
     return Definition(job, spec, resolve_arguments(job.spec, first), graph, children)
 
 

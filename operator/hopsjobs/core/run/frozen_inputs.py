@@ -1,27 +1,21 @@
 """The inputs that a run fixed when it started. Only this module knows how the status stores them."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import orjson
 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
+from hopsjobs.api.indexes import IndexSet
 from hopsjobs.api.run import MUTABLE_FIELDS, RunSpec
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time, parse_time
+from hopsjobs.core.schedule.backfill import BackfillWindow, DownstreamStep, Layout
+from hopsjobs.core.schedule.spans import TimeRange
 
 _MAX_INPUTS_BYTES = 400_000
-
-
-class BackfillWindow(NamedTuple):
-    """A backfill's Schedule and window, fixed so that an edit or a failover changes no interval."""
-
-    schedule: ScheduleSpec
-    start: datetime
-    end: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +35,7 @@ class FrozenInputs:
         backfill = None
         if window := stored.get("backfill"):
             schedule = parse_model(ScheduleSpec, window["schedule"], extra="ignore")
-            backfill = BackfillWindow(schedule, parse_time(window["start"]), parse_time(window["end"]))
+            backfill = BackfillWindow(schedule, *_read_times(window), _read_layout(window))
         return cls(stored.get("run"), backfill, orjson.loads(parameters or "{}"))
 
     @classmethod
@@ -55,8 +49,8 @@ class FrozenInputs:
         if self.repaired_spec is not None:
             stored["run"] = self.repaired_spec
         if self.backfill:
-            schedule, start, end = self.backfill
-            stored["backfill"] = {"schedule": schedule.manifest(), "start": format_time(start), "end": format_time(end)}
+            schedule, start, end, layout = self.backfill
+            stored["backfill"] = {"schedule": schedule.manifest(), **_times(TimeRange(start, end)), **_layout(layout)}
         packed = orjson.dumps(stored)
         if len(packed) > _MAX_INPUTS_BYTES:
             raise InvalidInput("spec", f"its inputs are over the limit of {_MAX_INPUTS_BYTES} bytes; use payloadFrom")
@@ -79,3 +73,38 @@ def backfill_window(status: RunStatus) -> BackfillWindow:
     window = FrozenInputs.read(status).backfill
     assert window is not None
     return window
+
+
+def goes_on_after_a_failure(spec: RunSpec, status: RunStatus) -> bool:
+    """Whether a range or backfill starts more children after one has failed."""
+    if spec.backfill is None:
+        return spec.keep_going
+    return spec.backfill.ignore_upstream or not backfill_window(status).schedule.in_order
+
+
+def _times(window: TimeRange) -> Manifest:
+    return {"start": format_time(window.start), "end": format_time(window.end)}
+
+
+def _read_times(stored: Manifest) -> TimeRange:
+    return TimeRange(parse_time(stored["start"]), parse_time(stored["end"]))
+
+
+def _layout(layout: Layout) -> Manifest:
+    steps = [
+        {"schedule": step.schedule, "job": step.job, "intervals": step.intervals, **_times(step.window)}
+        for step in layout.downstream
+    ]
+    batches = {"batch": layout.batch, "batched": str(layout.batched)} if layout.batch > 1 else {}
+    return batches | {
+        key: value for key, value in (("newestFirst", layout.newest_first), ("downstream", steps)) if value
+    }
+
+
+def _read_layout(stored: Manifest) -> Layout:
+    steps = tuple(
+        DownstreamStep(step["schedule"], step["job"], _read_times(step), step["intervals"])
+        for step in stored.get("downstream", ())
+    )
+    batched = IndexSet.parse(stored.get("batched", ""))
+    return Layout(stored.get("newestFirst", False), stored.get("batch", 1), batched, steps)

@@ -14,6 +14,7 @@ from hopsjobs.api.run_status import RunStatus, State, TaskStatus, Topic
 from hopsjobs.core.job.graph import Node, NodeKind
 from hopsjobs.core.payload import slice_of
 from hopsjobs.core.run.attempts import Attempt, AttemptResult, ChildAttempt, PodAttempt, StopReason
+from hopsjobs.core.run.frozen_inputs import goes_on_after_a_failure
 from hopsjobs.core.run.plan import (
     AddFinalizer,
     Collect,
@@ -275,7 +276,7 @@ def size_entry(node: Node, entry: TaskStatus, status: RunStatus) -> None:
 def unstarted(plan_input: PlanInput, node: Node, entry: TaskStatus) -> IndexSet:
     """The instances that are yet to get an attempt."""
     if node.kind is NodeKind.CHILDREN:
-        halted = entry.failure is not None and not (plan_input.spec.keep_going or plan_input.spec.backfill)
+        halted = entry.failure is not None and not goes_on_after_a_failure(plan_input.spec, plan_input.status)
     else:
         # What keeps one pod from starting would keep the rest from it too, each for the whole setup timeout.
         halted = entry.failure is State.INITIALIZATION_FAILED or entry.reason == Reason.RUN_TIMED_OUT

@@ -41,6 +41,33 @@ def rebase(old: Graph, status: RunStatus, new: Graph, *, same_run: bool) -> list
     return entries_for(new, parts)
 
 
+def takes_over_from(original: str, name: str, earlier: RunRecord | None) -> bool:
+    """Whether a new repair goes on from an earlier repair of the same run. Raises InvalidInput if it must not run."""
+    field = "spec.repairOf"
+    if earlier is None:
+        raise InvalidInput(field, f"{original} was already repaired by {name}, which is gone; make a new run")
+    if not earlier.ended:
+        raise InvalidInput(field, f"{original} is being repaired by {name}; wait for it, or cancel it")
+    if earlier.started and earlier.state is State.FINISHED:
+        raise InvalidInput(field, f"{original} was already repaired by {name}, which succeeded")
+    return earlier.started
+
+
+def repaired_children(parent_uid: str, ended: Iterable[RunRecord]) -> IndexSet:
+    """The failed children of a range or backfill that have been repaired since, among their Job's ended runs."""
+    by_name = {run.name: run for run in ended}
+
+    def is_repaired(run: RunRecord) -> bool:
+        seen = set()
+        while run.name not in seen and run.repaired_by in by_name:
+            seen.add(run.name)
+            run = by_name[run.repaired_by]
+        return run.state is State.FINISHED
+
+    children = (run for run in by_name.values() if run.source_uid == parent_uid and run.repaired_by)
+    return IndexSet.of(run.place.instance for run in children if run.place and is_repaired(run))
+
+
 def check_workspace_is_free(original: str, claim: Manifest | None, other_users: Iterable[RunRecord]) -> Manifest:
     """Returns the claim if a repair may take it over. `other_users` are the other repairs that have done so.
 

@@ -1,6 +1,5 @@
 """Decisions about a run that has not started: whether it may start, and what its first status holds."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -11,7 +10,6 @@ from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
 from hopsjobs.api.run_status import RunStatus, State, TaskStatus
-from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.times import format_time
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import NodeKind
@@ -25,7 +23,7 @@ from hopsjobs.core.run.refusals import reason_to_wait
 from hopsjobs.core.run.stopping import setup_timeout
 from hopsjobs.core.run.summary import children_of
 from hopsjobs.core.run.task_table import TaskTable
-from hopsjobs.core.run.validation import check_run_spec, resolve_window
+from hopsjobs.core.run.validation import check_run_spec
 
 _PREVIEWED_CHILDREN = 100
 
@@ -111,11 +109,6 @@ def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> Froz
     return FrozenInputs(taken, FrozenInputs.read(status).backfill)
 
 
-def freeze_backfill(spec: RunSpec, schedule: ScheduleSpec, status: RunStatus, now: datetime) -> None:
-    """Record a backfill's Schedule and window in `status`. Raises InvalidInput."""
-    replace(FrozenInputs.read(status), backfill=resolve_window(spec, schedule, now)).write(status)
-
-
 def parent_entry(count: int, covered: IndexSet = EMPTY) -> TaskStatus:
     """The one task entry of a range or backfill, whose instances are its children."""
     return TaskStatus(state=State.PENDING, instances=count, skipped=covered)
@@ -149,6 +142,9 @@ def dry_run(definition: Definition, status: RunStatus) -> RunStatus:
     entry = status.tasks[0]
     to_run = IndexSet.span(0, entry.instances) - entry.finished - entry.skipped
     status.children = children_of(entry)
-    status.children.preview = [definition.children.at(index).tag for index in islice(to_run, _PREVIEWED_CHILDREN)]
+    previewed = map(definition.children.at, islice(to_run, _PREVIEWED_CHILDREN))
+    status.children.preview = [child.label or child.tag for child in previewed]
     status.message = f"Dry run: {attempts} child run(s) would run."
+    status.message += "".join(f"\n{step.schedule_name}: {step.intervals} interval(s)" for step in status.plan)
+    status.message += f"\n{status.coverage_note}" if status.coverage_note else ""
     return status

@@ -168,7 +168,7 @@ def conclude(
     job, wake = subscribers.job, None
     if status.ended:
         status.finished_at, status.suspended_at, status.pool_wait_since = now, None, None
-    if not spec.dry_run and status.reason != Reason.RESTORED:
+    if not spec.dry_run and status.reason not in (Reason.RESTORED, Reason.ALREADY_COVERED):
         if status.ended:
             status.triggers = _triggered(run, spec, status, subscribers.downstream)
         # A parent speaks for its children, or a backfill could send thousands of alerts. But it does not end

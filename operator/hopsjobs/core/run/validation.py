@@ -15,8 +15,8 @@ from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.job_checks import check_inline_payload
 from hopsjobs.core.run.arguments import read_interval, read_time
 from hopsjobs.core.run.definition import check_may_have_children, compile_run
-from hopsjobs.core.run.frozen_inputs import BackfillWindow
-from hopsjobs.core.schedule.backfill import latest_end
+from hopsjobs.core.schedule.backfill import BackfillWindow, backfill_timetable, latest_end, no_interval_error
+from hopsjobs.core.schedule.spans import TimeRange
 from hopsjobs.cron.fires import EPOCH
 
 _ALLOWED_IN_A_REPAIR = MUTABLE_FIELDS | {"job_name", "repair_of", "dry_run", "not_after"}
@@ -28,6 +28,8 @@ def validate_run(job: CompiledJob, spec: RunSpec, window: BackfillWindow | None 
     check_inline_payload(spec)
     if spec.repair_of:
         return  # Its inputs are those of another run, which the operator reads and then checks.
+    if spec.backfill and spec.backfill.mark:
+        return  # It runs nothing.
     if spec.backfill and window is None:
         check_may_have_children(job)
         job = _without_missing_parameters(job, spec)
@@ -45,13 +47,19 @@ def validate_scheduled_run(job: CompiledJob, schedule: ScheduleSpec) -> None:
 
 def check_run_spec(spec: RunSpec) -> None:
     """The checks of a run's times and options that need no other object."""
-    start, _, _ = read_interval(spec)
+    # The order of a backfill's times depends on its Schedule's zone, so `resolve_window` checks it.
+    read_time(spec.end_time, "spec.endTime")
+    start, _, _ = read_interval(spec.model_copy(update={"end_time": None}) if spec.backfill else spec)
     read_time(spec.not_after, "spec.notAfter")
     _check_size(spec)
     if spec.backfill and start is None:
         raise InvalidInput("spec.startTime", "a backfill needs the start of its window")
     if spec.backfill and start and start < EPOCH:
         raise InvalidInput("spec.startTime", "no Schedule fires before 1970")
+    if spec.backfill and spec.backfill.mark and spec.backfill.downstream:
+        raise InvalidInput("spec.backfill.downstream", "a mark runs nothing; mark first, and then backfill")
+    if spec.backfill and spec.backfill.note and not spec.backfill.mark:
+        raise InvalidInput("spec.backfill.note", "is only for a mark")
     for name in sorted(spec.model_fields_set - _ALLOWED_IN_A_REPAIR) if spec.repair_of else ():
         field = RunSpec.model_fields[name]
         if getattr(spec, name) != field.get_default(call_default_factory=True):
@@ -60,16 +68,22 @@ def check_run_spec(spec: RunSpec) -> None:
 
 
 def resolve_window(spec: RunSpec, schedule: ScheduleSpec, now: datetime) -> BackfillWindow:
-    """A backfill's window, cut so that it holds no fire that is still to come."""
+    """A backfill's window, read in its Schedule's zone, and cut so that it holds no fire that is still to come."""
     if schedule.job_name != spec.job_name:
         cause = f"the Schedule runs Job {schedule.job_name}, not {spec.job_name}"
         raise InvalidInput("spec.backfill.scheduleName", cause)
     # A repair brings the spec of a backfill that may itself have been refused.
     check_run_spec(spec.model_copy(update={"repair_of": None}))
-    start, end, _ = read_interval(spec)
+    if schedule.in_order and spec.backfill and spec.backfill.order == "NewestFirst":
+        raise InvalidInput("spec.backfill.order", "the Schedule sets inOrder, so its intervals run oldest first")
+    timetable = backfill_timetable(schedule)
+    start, end, _ = read_interval(spec, timetable.cron.zone)
     assert start is not None
-    latest = latest_end(schedule, now)
-    return BackfillWindow(schedule, start, min(end or latest, latest))
+    latest = latest_end(timetable, now)
+    window = TimeRange(start, min(end or latest, latest))
+    if (span := timetable.span_within(window)).start >= span.end:
+        raise no_interval_error(timetable, TimeRange(start, end or max(start, latest)), latest)
+    return BackfillWindow(schedule, *window)
 
 
 def _check_size(spec: RunSpec) -> None:

@@ -10,6 +10,7 @@ from datetime import datetime
 
 from hopsjobs.core.schedule.claims import Claim
 from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
+from hopsjobs.core.schedule.spans import TimeRange, hull
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import previous_fire
 from hopsjobs.cron.fires import SECOND
@@ -19,8 +20,9 @@ from hopsjobs.cron.fires import SECOND
 class Skip:
     """Consecutive fires that get no run, and why. Events, metrics and alerts are made from it."""
 
-    first: datetime
-    last: datetime
+    span: TimeRange
+    data: str
+    """Their data time, in words."""
     count: int
     cause: str
     requested: bool
@@ -68,17 +70,30 @@ class Backlog:
         """Where the interval of the oldest fire starts: at the last handled fire, or else one fire earlier."""
         return self.handled or previous_fire(self.timetable.cron, oldest)
 
+    def span(self) -> TimeRange | None:
+        """The intervals of the waiting fires, if there are any."""
+        oldest, newest = self.oldest(), self.newest()
+        return TimeRange(self.start_of(oldest), newest) if oldest and newest else None
+
     def skip(self, limit: datetime | None, cause: str, *, requested: bool = False) -> None:
         """Skip the waiting fires up to `limit`, and record them as a gap. None skips nothing."""
-        if limit and (last := self.newest(limit)) and (first := self.oldest()):
-            self.skips.append(Skip(first, last, self.timetable.cron.count(self.after, last), cause, requested))
-            self.coverage_map.record(self.start_of(first), last, IntervalResult.SKIPPED)
-            self.handled = last
+        if not (limit and (last := self.newest(limit)) and (first := self.oldest())):
+            return
+        span, timetable = TimeRange(self.start_of(first), last), self.timetable
+        self.coverage_map.replace(span, {IntervalResult.PREMATURE}, IntervalResult.LOST)
+        if parts := self.coverage_map.replace(
+            span, {IntervalResult.NONE, IntervalResult.UNKNOWN}, IntervalResult.SKIPPED
+        ):
+            count = sum(timetable.cron.count(max(part.start, self.after), part.end) for part in parts)
+            self.skips.append(
+                Skip(hull(parts), timetable.describe(timetable.window(hull(parts))), count, cause, requested)
+            )
+        self.handled = last
 
     def advance_past_successes(self) -> None:
-        """Drop the oldest fires as far as a backfill has already run them successfully."""
+        """Drop the oldest fires as far as other runs or marks have covered them."""
         if oldest := self.oldest():
-            self.handled = self.newest(self.coverage_map.succeeded_until(self.start_of(oldest))) or self.handled
+            self.handled = self.newest(self.coverage_map.covered_until(self.start_of(oldest))) or self.handled
 
     def claim_on_oldest(self) -> Claim | None:
         """The claim of the active backfill that will run the oldest fire, if any."""
@@ -97,19 +112,24 @@ class Backlog:
             self.advance_past_successes()
 
 
-def drop_missed(backlog: Backlog, now: datetime, *, paused: bool) -> None:
-    """Skip every waiting fire that the spec rules out. `now` is the present time less the jitter."""
-    timetable, spec = backlog.timetable, backlog.timetable.spec
+def drop_unwanted(backlog: Backlog, now: datetime, *, paused: bool) -> None:
+    """Skip the waiting fires that the user has ruled out. `now` is the time up to which fires are due."""
+    timetable = backlog.timetable
     backlog.skip_claimed_fires()
-    if not backlog.oldest():
-        return
     backlog.skip(timetable.start, "they are not after startTime", requested=True)
     backlog.skip(timetable.skipped_through, "they lie before skipToDate", requested=True)
-    if paused and not spec.catchup:
+    if paused and not timetable.spec.catchup:
         backlog.skip(now, "the Schedule was suspended, and catchup is off", requested=True)
+
+
+def drop_missed(backlog: Backlog, now: datetime) -> None:
+    """Skip the waiting fires that are too late or too many. `now` is the present time less the jitter."""
+    timetable, spec = backlog.timetable, backlog.timetable.spec
+    if not backlog.oldest():
+        return
     merging = spec.merge_missed and not spec.catchup
     if spec.starting_deadline_seconds is not None:
-        too_late = now - (spec.starting_deadline_seconds + 1) * SECOND
+        too_late = timetable.due_through(now - (spec.starting_deadline_seconds + 1) * SECOND)
         # Merged fires run as part of the newest fire, so the deadline applies to that fire only.
         if not merging or backlog.newest() == backlog.newest(too_late):
             backlog.skip(too_late, "startingDeadlineSeconds had passed")

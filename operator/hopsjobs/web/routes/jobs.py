@@ -201,11 +201,13 @@ def _unsynced(informers: list[Informer[Any]]) -> dict[str, str]:
 
 
 def _card(schedule: JobSchedule, runs: list[RunRow], month: date | None) -> ScheduleCard:
-    row, coverage = schedule_row(schedule.manifest), schedule.coverage
+    row, coverage = schedule_row(schedule.manifest), schedule.state.coverage_map
     backfills = [run for run in runs if run.backfills == schedule.name and not run.ended]
     try:
         timetable = Timetable.of(schedule.spec)
-        calendar = coverage_calendar(timetable, coverage, backfills, month, datetime.now(UTC)) if coverage else None
+        calendar = (
+            coverage_calendar(timetable, coverage, backfills, month, datetime.now(UTC)) if coverage.start else None
+        )
     except InvalidInput as error:
         return ScheduleCard(replace(row, problem=str(error)), schedule, None, None)
     return ScheduleCard(row, schedule, timetable, calendar)

@@ -12,16 +12,25 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.api.schedule import Coverage
 from hopsjobs.core.schedule.backfill import expand_backfill, window_of
-from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult, Piece
+from hopsjobs.core.schedule.coverage import CLOSED_BY_BACKFILL, CoverageMap, IntervalResult, Piece
+from hopsjobs.core.schedule.coverage_report import shown_pieces
+from hopsjobs.core.schedule.spans import TimeRange
 from hopsjobs.core.schedule.timetable import Timetable
-from hopsjobs.cron.fires import SECOND
+from hopsjobs.cron.fires import EPOCH, SECOND
 from hopsjobs.web.views.rows import RunRow
 
 MONTHS_SHOWN = 3
 GAPS_LISTED = 8
-_WORST_FIRST = (IntervalResult.FAILED, IntervalResult.SKIPPED, IntervalResult.UNKNOWN, IntervalResult.SUCCEEDED)
+_WORST_FIRST = (
+    IntervalResult.FAILED,
+    IntervalResult.SKIPPED,
+    IntervalResult.UNKNOWN,
+    IntervalResult.STALE,
+    IntervalResult.WAITING,
+    IntervalResult.IGNORED,
+    IntervalResult.SUCCEEDED,
+)
 
 
 @dataclass(frozen=True)
@@ -65,32 +74,36 @@ class Calendar:
     later: date | None
     """The last month of the page before and after this one, where coverage goes on."""
     gaps: list[tuple[Piece, Window]]
-    """The newest, newest first."""
+    """The newest that a backfill can close, newest first, in data time."""
     gap_count: int
     everything: Window | None
 
 
 def coverage_calendar(
-    timetable: Timetable, coverage: Coverage, backfills: Sequence[RunRow], last_month: date | None, now: datetime
+    timetable: Timetable, coverage_map: CoverageMap, backfills: Sequence[RunRow], last_month: date | None, now: datetime
 ) -> Calendar:
     """The page of the calendar that ends with `last_month`. `backfills` are the Schedule's active ones."""
-    zone, pieces = timetable.cron.zone, CoverageMap.of(coverage).pieces
+    zone, pieces = timetable.cron.zone, shown_pieces(coverage_map)
     reader = _CoverageReader(timetable, pieces, backfills)
-    oldest = coverage.from_.astimezone(zone).date().replace(day=1)
-    newest = (pieces[-1].end - SECOND).astimezone(zone).date().replace(day=1) if pieces else oldest
+    start = coverage_map.start or now
+    data = timetable.window(TimeRange(start, pieces[-1].end if pieces else start))
+    oldest = data.start.astimezone(zone).date().replace(day=1)
+    newest = max((data.end - SECOND).astimezone(zone).date().replace(day=1), oldest) if pieces else oldest
     last = min(max((last_month or newest).replace(day=1), oldest), newest)
     firsts = [_add_months(last, offset) for offset in range(1 - MONTHS_SHOWN, 1)]
     months = [
         [reader.day(first.replace(day=number + 1)) for number in range(monthrange(first.year, first.month)[1])]
         for first in firsts
     ]
-    gaps = [piece for piece in pieces if piece.outcome is not IntervalResult.SUCCEEDED]
+    gaps = [piece for piece in pieces if piece.outcome in CLOSED_BY_BACKFILL]
     return Calendar(
         months=months,
         today=now.astimezone(zone).date(),
         earlier=_add_months(last, -MONTHS_SHOWN) if oldest < firsts[0] else None,
         later=min(_add_months(last, MONTHS_SHOWN), newest) if last < newest else None,
-        gaps=[(gap, reader.window([gap])) for gap in gaps[::-1][:GAPS_LISTED]],
+        gaps=[
+            (Piece(*timetable.window(gap.span), gap.outcome), reader.window([gap])) for gap in gaps[::-1][:GAPS_LISTED]
+        ],
         gap_count=len(gaps),
         everything=reader.window(gaps) if gaps else None,
     )
@@ -114,15 +127,15 @@ class _CoverageReader:
         parts = [part for part in parts if part.start < part.end]
         counts: Counter[IntervalResult] = Counter()
         for part in parts:
-            counts[part.outcome] += self._count(part)
-        gaps = [part for part in parts if part.outcome is not IntervalResult.SUCCEEDED]
+            counts[part.outcome] += self.timetable.count(part.span)
+        gaps = [part for part in parts if part.outcome in CLOSED_BY_BACKFILL]
         intervals = {outcome: counts[outcome] for outcome in _WORST_FIRST if outcome in counts}
         return Day(day, intervals, self.window(gaps) if gaps else None)
 
     def window(self, gaps: Sequence[Piece]) -> Window:
-        start, end = window_of(self.timetable.spec, gaps[0].start, gaps[-1].end)
+        start, end = window_of(self.timetable, TimeRange(gaps[0].start, gaps[-1].end))
         filling = (run.name for run in self.backfills if self._shares_an_interval(run, start, end))
-        return Window(start, end, sum(map(self._count, gaps)), next(filling, None))
+        return Window(start, end, sum(self.timetable.count(gap.span) for gap in gaps), next(filling, None))
 
     def _shares_an_interval(self, backfill: RunRow, start: datetime, end: datetime) -> bool:
         start, end = max(backfill.interval_start or start, start), min(backfill.interval_end or end, end)
@@ -131,12 +144,11 @@ class _CoverageReader:
         except InvalidInput:  # No whole interval lies within both.
             return False
 
-    def _count(self, piece: Piece) -> int:
-        """One interval starts where the piece does, also if the expression has changed since; others at each fire."""
-        return 1 + self.timetable.cron.count(piece.start, piece.end - SECOND)
-
     def _midnight(self, day: date) -> datetime:
-        return datetime.combine(day, time(), self.timetable.cron.zone).astimezone(UTC)
+        """Where the spans of the intervals that start on this day begin."""
+        cron, offset = self.timetable.cron, self.timetable.spec.start_time_offset_seconds
+        midnight = datetime.combine(day, time(), cron.zone).astimezone(UTC)
+        return midnight if offset is None else cron.before(midnight - offset * SECOND) or EPOCH
 
 
 def _add_months(first: date, months: int) -> date:

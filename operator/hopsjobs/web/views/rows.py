@@ -97,7 +97,10 @@ def schedule_row(schedule: Manifest) -> ScheduleRow:
         paused,
         "" if paused else problem_of(status),
         None if paused else status.next_fire_time,
-        bool(status.coverage and status.coverage.gaps),
+        bool(
+            status.coverage
+            and (status.coverage.total_gaps or any(gap.reason != "Ignored" for gap in status.coverage.gaps))
+        ),
     )
 
 
