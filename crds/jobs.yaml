@@ -1303,6 +1303,10 @@ spec:
                 - name
                 - state
                 type: object
+              archive:
+                type: string
+                description: The URL of the archive, if the operator has one. The files of this Job's runs are in its namespace's
+                  folder.
               revisions:
                 description: The ControllerRevisions that hold its present spec and those that its runs started with.
                 items:

@@ -31,6 +31,7 @@ def main(name: str = "demo") -> None:
         show(
             "helm upgrade --install hopsjobs charts/hopsjobs --namespace hopsjobs --create-namespace --wait"
             f" --timeout=2m --hide-notes --set image.tag=demo --set-string podAnnotations.built={int(time.time())}"
+            f" --values {shlex.quote(str(archive_values(cluster)))}"
         )
     except subprocess.CalledProcessError:
         show("kubectl --namespace hopsjobs logs deployment/hopsjobs --tail=30")
@@ -47,10 +48,33 @@ def main(name: str = "demo") -> None:
         show(f"kubectl logs -l hopsjobs.io/run={run}")
     show("kubectl get hops")
 
+    heading("Deleting the first run, and reading its logs from the archive")
+    show("kubectl wait --for=jsonpath={.metadata.annotations.hopsjobs\\\\.io/archived} hrun/hello-once --timeout=1m")
+    show("kubectl delete hrun hello-once")
+    show(f"{shlex.quote(sys.executable)} -m hopsjobs logs hello-once")
+
     heading(f"Done in {time.monotonic() - started:.0f} s. The cluster stays up.")
     print(f'Use it:   eval "$(scripts/cluster env {name})"; . .venv/bin/activate')
     print("Then try: kubectl hops ui")
     print("Stop it:  make demo-down")
+
+
+def archive_values(cluster: Cluster) -> Path:
+    """Values for an archive in the state folder, which has the same path in the pod and on the host."""
+    folder = cluster.state / "archive"
+    folder.mkdir(exist_ok=True)
+    # The pod writes as this user, who can then read and delete the files. A pod may not run as root.
+    user = os.getuid() or 65532
+    os.chown(folder, user, -1)
+    on_node = "/state/archive" if cluster.home == "kind" else str(folder)
+    archive = {
+        "url": f"file://{folder}",
+        "volumes": [{"name": "archive", "hostPath": {"path": on_node, "type": "Directory"}}],
+        "volumeMounts": [{"name": "archive", "mountPath": str(folder)}],
+    }
+    values = cluster.state / "demo-values.json"
+    values.write_text(json.dumps({"archive": archive, "podSecurityContext": {"runAsUser": user}}))
+    return values
 
 
 def finished_ticks(cluster: Cluster) -> list[str]:

@@ -24,6 +24,19 @@ alertmanagerUrlSecret: ""
 # Where people reach the dashboard, such as https://jobs.example.com. Alerts then link to the run's page.
 dashboardUrl: ""
 
+# Keeps logs, outputs and ended runs in an object store. See docs/archive.md.
+archive:
+  # s3://BUCKET/FOLDER, gs://BUCKET/FOLDER, az://CONTAINER/FOLDER or file:///FOLDER. Empty means no archive.
+  url: ""
+  # How long an ended pod stays once its logs are archived.
+  keepFinishedPodsSeconds: 600
+  keepFailedPodsSeconds: 86400
+  # For credentials and endpoints. The operator and the dashboard get these; `web.archive` replaces them one by one.
+  env: []
+  volumes: []
+  volumeMounts: []
+  serviceAccountAnnotations: {}
+
 crds:
   # The CRDs are upgraded with the release and outlive it. Of several releases, only one may install them.
   install: true
@@ -61,6 +74,8 @@ web:
   enabled: false
   # Host names that it answers to, such as an Ingress's, beside localhost and its Service's.
   allowedHosts: []
+  # Its own `env`, `volumes`, `volumeMounts` or `serviceAccountAnnotations` for the archive, which it only reads.
+  archive: {}
   replicas: 1
   resources:
     requests: {cpu: 50m, memory: 128Mi}

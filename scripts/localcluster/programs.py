@@ -18,6 +18,8 @@ CONDA_PACKAGES = {
     "kubernetes-server=1.34.3": ("kube-apiserver", "kube-controller-manager", "kube-scheduler"),
     "kubernetes-node=1.34.3": ("kubelet",),
     "etcd=3.4.16": ("etcd",),
+    # The S3 server for the archive's tests.
+    "minio-server=2025.01.20.14.49.07": ("minio",),
 }
 EMULATOR = ("qemu-x86_64-static", "-L", "/usr/x86_64-linux-gnu")
 EMULATOR_PACKAGES = ("qemu-user-static", "libc6-amd64-cross")

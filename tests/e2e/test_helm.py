@@ -86,6 +86,7 @@ def test_the_demo_shows_intervals_and_finished_runs(demo):
     first, second = [line.split(" to ") for line in output.splitlines() if line[:2] == "20" and " to " in line]
     assert first[0] < first[1] == second[0] < second[1]
     assert output.count("FINISHED") >= 3
+    assert "2: 2026-06-01T08:00:00Z to 2026-06-01T10:00:00Z" in output.partition("from the archive")[2]
 
 
 def test_an_upgrade_in_mid_run_changes_the_crds_and_the_run_goes_on(own_cluster, new_release, tmp_path):

@@ -80,6 +80,7 @@ class ApiServer:
         self.version = 1
         self.objects = defaultdict(dict)  # By plural, then by namespace and name.
         self.logs = {}  # By namespace, pod and container.
+        self.log_started = {}  # By namespace and pod: the time of the first line, which alone gets a timestamp.
         self.observers = []  # Each is called with every Change.
         self.admission = []  # Each takes a plural and a new object, and returns the object to store.
         self._now = now
@@ -141,6 +142,9 @@ class ApiServer:
         pod = self._find(request)
         container = request.query.get("container") or pod["spec"]["containers"][0]["name"]
         log = self.logs.get((request.namespace, request.name, container), "").encode()
+        if log and "timestamps" in request.query:
+            since = self.log_started.get((request.namespace, request.name)) or pod["metadata"]["creationTimestamp"]
+            log = f"{since} ".encode() + log
         if "tailLines" in request.query:
             lines = log.removesuffix(b"\n").split(b"\n")
             log = log[sum(len(line) + 1 for line in lines[: max(0, len(lines) - int(request.query["tailLines"]))]) :]

@@ -99,6 +99,7 @@ CASES = {
         {},
         {"oldest_notice_age_seconds{}": "1x90"},
     ),
+    "HopsjobsArchiveFailing": ({"archive_failing{}": "1x90"}, {}, {"archive_failing{}": "1 1 0 " * 31}),
     "HopsjobsFiresLate": (
         {f"fire_delay_seconds_bucket{{le='{le}'}}": f"0+{n}x90" for le, n in ((60, 5), (300, 10), ("+Inf", 10))},
         {},

@@ -26,6 +26,7 @@ app.kubernetes.io/component: {{ last . }}
 {{- with .Values.dashboardUrl }}{{ $_ := set $own "dashboardUrl" . }}{{ end -}}
 {{- if .Values.receiversSecret }}{{ $_ := set $own "receiversPath" "/etc/hopsjobs-receivers" }}{{ end -}}
 {{- if .Values.alertmanagerUrlSecret }}{{ $_ := set $own "alertmanagerUrlPath" "/etc/hopsjobs-alertmanager/url" }}{{ end -}}
+{{- $_ := pick .Values.archive "url" "keepFinishedPodsSeconds" "keepFailedPodsSeconds" | set $own "archive" -}}
 {{- pick .Values "namespaces" "tiers" "podDefaults" "pythonImage" "alertmanagerUrl" | merge $own | toYaml -}}
 {{- end }}
 

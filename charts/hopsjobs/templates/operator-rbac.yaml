@@ -44,5 +44,8 @@ metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "hopsjobs.labels" . | nindent 4 }}
+  {{- with .Values.archive.serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- include "hopsjobs.grant" (dict "root" . "account" $name "rules" (include "hopsjobs.operatorRules" .)) }}
 {{- include "hopsjobs.grantLease" (dict "root" . "account" $name) }}

@@ -56,6 +56,9 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 10
             failureThreshold: 6
+          {{- with .Values.archive.env }}
+          env: {{ toJson . }}
+          {{- end }}
           volumeMounts:
             - {name: config, mountPath: /etc/hopsjobs, readOnly: true}
             {{- if .Values.receiversSecret }}
@@ -64,6 +67,9 @@ spec:
             {{- if .Values.alertmanagerUrlSecret }}
             - {name: alertmanager, mountPath: /etc/hopsjobs-alertmanager, readOnly: true}
             {{- end }}
+            {{- range .Values.archive.volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
         {{- with .Values.receiversSecret }}
@@ -71,6 +77,9 @@ spec:
         {{- end }}
         {{- with .Values.alertmanagerUrlSecret }}
         - {name: alertmanager, secret: {secretName: {{ quote . }}, items: [{key: url, path: url}]}}
+        {{- end }}
+        {{- range .Values.archive.volumes }}
+        - {{ toJson . }}
         {{- end }}
 ---
 apiVersion: v1

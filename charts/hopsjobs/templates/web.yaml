@@ -1,6 +1,8 @@
 {{- if .Values.web.enabled }}
 {{- $name := printf "%s-web" (include "hopsjobs.fullname" .) }}
 {{- $selector := include "hopsjobs.selector" (list . "web") }}
+{{- $archive := deepCopy .Values.archive }}
+{{- range $key, $value := .Values.web.archive }}{{ $_ := set $archive $key $value }}{{ end }}
 # Nothing is bound to this account.
 apiVersion: v1
 kind: ServiceAccount
@@ -8,6 +10,9 @@ metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "hopsjobs.labels" . | nindent 4 }}
+  {{- with $archive.serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -45,6 +50,11 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             periodSeconds: 3
+          {{- with $archive.url }}
+          env: {{ dict "name" "HOPSJOBS_ARCHIVE_URL" "value" . | prepend $archive.env | toJson }}
+          volumeMounts: {{ toJson $archive.volumeMounts }}
+      volumes: {{ toJson $archive.volumes }}
+          {{- end }}
 ---
 apiVersion: v1
 kind: Service

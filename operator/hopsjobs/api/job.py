@@ -171,5 +171,7 @@ class JobStatus(ObjectStatus):
     """How many of its runs have not ended."""
     last_run: LastRun | None = None
     """The run that ended last."""
+    archive: str | None = None
+    """The URL of the archive, if the operator has one. The files of this Job's runs are in its namespace's folder."""
     revisions: list[str] = Field(default_factory=list)
     """The ControllerRevisions that hold its present spec and those that its runs started with."""

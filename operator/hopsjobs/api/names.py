@@ -59,6 +59,8 @@ SIGNAL_ANNOTATION = f"{GROUP}/signal"
 RESTARTS_ANNOTATION = f"{GROUP}/restarts"
 # On runs that a user applied: `<name> <uid>`, which tells a copy out of a backup from a new run.
 SEEN_ANNOTATION = f"{GROUP}/seen-as"
+# On ended runs: the run's own UID, once all of it is in the archive.
+ARCHIVED_ANNOTATION = f"{GROUP}/archived"
 
 # The key of the one value in a payload, output or script ConfigMap.
 DATA_KEY = "data"

@@ -81,6 +81,7 @@ class Reason(StrEnum):
 
     # Jobs and Schedules.
     VALID = "Valid"
+    STORE_FAILING = "StoreFailing"
     NO_ALERTMANAGER = "NoAlertmanager"
     INVALID_RECEIVER = "InvalidReceiver"
     SCHEDULED = "Scheduled"

@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field, field_validator
 
+from hopsjobs.api.archive import ArchiveSettings
 from hopsjobs.api.base import Model, Schemaless
 from hopsjobs.api.task import Resources
 
@@ -53,6 +54,7 @@ class Settings(Model):
     """A folder with a file of Apprise URLs for each receiver."""
     dashboard_url: str = Field(default="", pattern=r"^(https?://[^\s?#]+)?$")
     """Where people reach the dashboard, for the links in alerts."""
+    archive: ArchiveSettings = ArchiveSettings()
     port: int = Field(default=8080, ge=0, le=65535)
     lease: LeaseSettings = LeaseSettings()
     service_account: str = ""

@@ -9,9 +9,11 @@ from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, State, TaskStatus
 from hopsjobs.api.times import format_time
-from hopsjobs.cli.lookup import newest_run, project_of
+from hopsjobs.cli.history import find_run
+from hopsjobs.cli.lookup import project_of
 from hopsjobs.cli.options import DescribeOptions
 from hopsjobs.cli.output import console, duration_text, print_object, printable
+from hopsjobs.core.archive.runs import archive_summary
 from hopsjobs.core.job.graph import Node
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.sdk.errors import NotFound
@@ -34,7 +36,7 @@ class _Placement(NamedTuple):
 
 def describe(options: DescribeOptions) -> None:
     """Print a summary of a run, and then its tree."""
-    execution = newest_run(project_of(options).client, options.name)
+    execution = find_run(project_of(options).client, options.name, options.interval)
     if options.output:
         return print_object(execution.manifest, options.output)
     for label, value in _summary_fields(execution):
@@ -70,6 +72,7 @@ def _summary_fields(execution: Execution) -> Iterator[tuple[str, object]]:
     yield "Payload", status.payload_records is not None and f"{status.payload_records} records"
     yield "App", status.app_url
     yield "Snapshot", status.snapshot
+    yield "Archived", archive_summary(execution.manifest)
 
 
 def print_tree(execution: Execution) -> None:

@@ -1,22 +1,30 @@
 """The commands that list and inspect. Tables come from the API server's own columns, so lists stay small."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import NamedTuple
+from datetime import UTC, datetime
+from operator import attrgetter, itemgetter
+from typing import NamedTuple, TypeVar
 
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import JOBS, RUNS, Resource
 from hopsjobs.api.run_status import ENDED_STATES
 from hopsjobs.api.task import Task
-from hopsjobs.api.times import format_time
+from hopsjobs.api.times import format_time, parse_time
+from hopsjobs.cli.history import runs_for_interval
 from hopsjobs.cli.lookup import listing_client, project_of, split_kind
 from hopsjobs.cli.options import ActiveRunsOptions, InspectOptions, ListOptions, RunsOptions
-from hopsjobs.cli.output import note, print_data, print_object, print_objects, print_table, printable
+from hopsjobs.cli.output import duration_text, note, print_data, print_object, print_objects, print_table, printable
+from hopsjobs.core.archive.runs import ARCHIVE_KEY
 from hopsjobs.core.job.compiler import compile_job, phases_of
+from hopsjobs.sdk.archive import also_archived
 from hopsjobs.sdk.client import TABLE, Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.job import job_selectors
 from hopsjobs.sdk.snapshots import list_snapshots
+
+RunT = TypeVar("RunT")
 
 
 class TableRow(NamedTuple):
@@ -36,15 +44,48 @@ def table_rows(client: Client, resource: Resource, labels: str = "") -> Iterator
 
 
 def list_runs(options: RunsOptions) -> None:
-    """The `runs` command: active and ended runs, of all Jobs or of one."""
+    """The `runs` command: active and ended runs, of all Jobs or of one. Those of one Job include archived runs."""
     client, job = listing_client(options), None if options.job is None else split_kind(options.job).name
-    runs = _runs(client, job) if options.output else []
-    rows = [] if options.output else _run_rows(client, job)
+    if options.interval is not None:
+        if options.job is None or client.namespace is None:
+            raise InvalidInput("--interval", "name one Job, in one namespace")
+        found = runs_for_interval(client, options.job, options.interval, options.archived)
+        runs = [run.manifest for run in found]
+        return print_objects(runs, options.output) if options.output else _print_runs(client, list(map(_run_row, runs)))
+    archived = (
+        also_archived(client, lambda archive: archive.newest_runs(job or "", options.archived))
+        if job and options.archived
+        else []
+    )
+    runs = _with_archived(_runs(client, job), archived, itemgetter("metadata")) if options.output else []
+    rows = (
+        []
+        if options.output
+        else _with_archived(_run_rows(client, job), map(_run_row, archived), attrgetter("metadata"))
+    )
     if job is not None and client.namespace and not (runs or rows):
         client.get(JOBS, job)  # Raises NotFound, so that a mistyped name does not look like a Job without runs.
-    if options.output:
-        return print_objects(runs, options.output)
-    return _print_columns(client, ("Name", "Job", "State", "Progress", "Reason", "From", "To", "Age"), rows, "runs")
+    return print_objects(runs, options.output) if options.output else _print_runs(client, rows)
+
+
+def _with_archived(live: list[RunT], archived: Iterable[RunT], metadata: Callable[[RunT], Manifest]) -> list[RunT]:
+    present = {metadata(run)["uid"] for run in live}
+    every = [*live, *(run for run in archived if metadata(run)["uid"] not in present)]
+    return sorted(every, key=lambda run: metadata(run)["creationTimestamp"], reverse=True)
+
+
+def _run_row(run: Manifest) -> TableRow:
+    """The row that the API server would give for a run."""
+    metadata, spec, status = run["metadata"], run["spec"], run.get("status", {})
+    age = datetime.now(UTC) - parse_time(metadata["creationTimestamp"])
+    cells = {"Name": metadata["name"], "Job": spec["jobName"], "From": spec.get("startTime"), "To": spec.get("endTime")}
+    cells |= {column: status.get(column.lower()) for column in ("State", "Progress", "Reason")}
+    return TableRow(metadata, cells | {"Age": duration_text(age), "Archived": "yes" if ARCHIVE_KEY in run else None})
+
+
+def _print_runs(client: Client, rows: list[TableRow]) -> None:
+    archived = ["Archived"] if any(row.cells.get("Archived") for row in rows) else []
+    _print_columns(client, ("Name", "Job", "State", "Progress", "Reason", "From", "To", "Age", *archived), rows, "runs")
 
 
 def _runs(client: Client, job: str | None = None) -> list[Manifest]:

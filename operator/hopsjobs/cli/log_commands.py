@@ -11,7 +11,8 @@ from typing import Self
 from hopsjobs.api import names
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import PODS, RUNS
-from hopsjobs.cli.lookup import newest_run, project_of
+from hopsjobs.cli.history import find_run
+from hopsjobs.cli.lookup import project_of
 from hopsjobs.cli.options import LogsOptions
 from hopsjobs.cli.output import note
 from hopsjobs.core.job.graph import NodeKind
@@ -31,16 +32,18 @@ class Selection:
     task: str | None = None
     instance: int | None = None
     tail: int | None = None
+    container: str = names.MAIN
 
     def matches(self, attempt: RunPod) -> bool:
         """Whether an attempt has started and is among those selected."""
-        return attempt.started and self.task in (None, attempt.task) and self.instance in (None, attempt.instance)
+        is_selected = self.task in (None, attempt.task) and self.instance in (None, attempt.instance)
+        return is_selected and attempt.has_started(self.container)
 
 
 def show_logs(options: LogsOptions) -> None:
     """The `logs` command."""
-    execution = newest_run(project_of(options).client, options.name)
-    selection = Selection(options.task, options.instance, options.tail)
+    execution = find_run(project_of(options).client, options.name, options.interval)
+    selection = Selection(options.task, options.instance, options.tail, options.container)
     if options.task is not None:
         keys = list(dict.fromkeys(node.task.key for node in execution.graph().nodes))
         if options.task not in keys:
@@ -57,7 +60,9 @@ def _stored_lines(execution: Execution, selection: Selection, prefix: str = "") 
     attempts = list(filter(selection.matches, execution.attempts()))
     for attempt in attempts:
         label = f"[{attempt.label}] " if len(attempts) > 1 else ""
-        yield from attempt_lines(execution.client, attempt, prefix + label, tail=selection.tail)
+        yield from attempt_lines(
+            execution.client, attempt, prefix + label, tail=selection.tail, container=selection.container
+        )
     for child in execution.children():
         yield from _stored_lines(child, selection, f"[{child.name}] ")
 
@@ -115,8 +120,9 @@ class LogFollower:
     def _add_attempt(self, attempt: RunPod) -> None:
         if self._selection.matches(attempt):
             prefix = f"[{attempt.label}] " if self._labelled else ""
-            follow = "running" in attempt.state and not self._execution.ended
-            lines = partial(attempt_lines, self._client, attempt, prefix, follow=follow, tail=self._selection.tail)
+            follow = "terminated" not in attempt.state and not self._execution.ended
+            tail, container = self._selection.tail, self._selection.container
+            lines = partial(attempt_lines, self._client, attempt, prefix, follow=follow, tail=tail, container=container)
             self._add(attempt.pod["metadata"]["uid"], lines)
 
     def _add_child(self, child: Execution) -> None:

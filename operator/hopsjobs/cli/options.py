@@ -106,10 +106,15 @@ class ListOptions(ClusterOptions):
     output: Output = None
 
 
+Interval = Annotated[str | None, Option(metavar="TIME", help="choose by a time within the run's interval")]
+
+
 class RunsOptions(ListOptions):
     """The options of `runs`."""
 
     job: Annotated[str | None, Argument(metavar="JOB", autocompletion=_JOBS)] = None
+    interval: Interval = None
+    archived: Annotated[int, Option(min=0, metavar="N", help="how many of JOB's newest archived runs to add")] = 50
 
 
 class ActiveRunsOptions(ListOptions):
@@ -122,6 +127,7 @@ class DescribeOptions(ClusterOptions):
     """The options of `describe`."""
 
     name: RunName
+    interval: Interval = None
     output: Output = None
 
 
@@ -136,6 +142,8 @@ class LogsOptions(ClusterOptions):
     """The options of `logs`."""
 
     name: RunName
+    interval: Interval = None
+    container: Annotated[str, Option("-c", "--container", metavar="NAME", help="an init container or sidecar")] = "main"
     follow: Annotated[bool, Option("-f", "--follow", help="go on until the run ends")] = False
     task: Annotated[str | None, Option("-t", "--task", metavar="KEY", help="only this task's")] = None
     instance: Annotated[int | None, Option("-i", "--instance", metavar="N", help="only this instance's")] = None

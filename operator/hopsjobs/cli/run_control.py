@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.api.kinds import JOBS
+from hopsjobs.api.kinds import JOBS, RUNS
 from hopsjobs.api.run_status import State
 from hopsjobs.api.times import format_time
 from hopsjobs.cli.lookup import active_runs, kind_named, project_of, split_kind
@@ -82,7 +82,7 @@ def _delete(project: Project, kind: str | None, name: str) -> None:
             project.delete_snapshot(name)
         case _:
             try:
-                project.get_execution(name).delete()
+                Execution(project.client, project.client.get(RUNS, name)).delete()
             except NotFound:
                 if kind is None and project.client.find(JOBS, name):
                     raise InvalidInput(name, f"is a Job; to delete it with all its runs, write job/{name}") from None

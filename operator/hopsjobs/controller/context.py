@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from hopsjobs.api.kinds import EVENTS, Resource
 from hopsjobs.api.settings import Settings
@@ -19,6 +20,9 @@ from hopsjobs.controller.notify.sender import AlertSender
 from hopsjobs.controller.relations import Relations
 from hopsjobs.core.alert_routes import AlertRoutes
 from hopsjobs.core.records import ObjectRecord
+
+if TYPE_CHECKING:
+    from hopsjobs.controller.archive.archiver import Archiver
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +45,8 @@ class Context:
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
     unused_code: dict[str, set[str]] = field(default_factory=dict)
     """For each namespace with code: the resourceVersions of the code ConfigMaps that the last check found unused."""
+    archiver: "Archiver | None" = None
+    """None when no archive is configured."""
     _events_under_way: int = 0
 
     @property

@@ -19,6 +19,8 @@ def read_gauges(ctx: Context, *, leader: bool, writes_waiting: int) -> Gauges:
     if ctx.alert_sender and (waiting := ctx.alert_sender.waiting()):
         gauges.notices_waiting = len(waiting)
         gauges.oldest_notice_age = (ctx.now() - min(notice.at for notice in waiting)).total_seconds()
+    if ctx.archiver:
+        gauges.archive_waiting, gauges.archive_failing = ctx.archiver.waiting, ctx.archiver.is_failing
     for run in ctx.relations.active_runs:
         gauges.namespaces.add(run.namespace)
         gauges.runs[run.namespace, run.state or State.ACCEPTED] += 1

@@ -16,6 +16,7 @@ from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import each
 from hopsjobs.controller.relations import JOB_FLUSH_SECONDS
+from hopsjobs.core.archive.job_status import with_archive
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.history import prunable
 from hopsjobs.core.job.job_status import job_status
@@ -48,6 +49,9 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     active, ended = (runs.of(job.namespace, job.name) for runs in (ctx.relations.active_runs, ctx.relations.ended_runs))
     now = ctx.now()
     status = job_status(job, compiled, before, active, ended, revisions, now, alert_routes=ctx.alert_routes)
+    if ctx.archiver:
+        problem = ctx.archiver.problem(job.namespace, job.name)
+        status = with_archive(status, before, ctx.settings.archive.url, problem, now)
     if status.manifest() != stored:
         if not (flush or edited or status.conditions != before.conditions):
             return Next(flush_in=JOB_FLUSH_SECONDS)
@@ -65,6 +69,9 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
             refusals.append(error)
 
     surplus, wake = prunable(ctx.compiled_jobs.spec(job).history, job.uid, ended, ctx.relations.is_awaited, now)
+    if ctx.archiver:
+        # The archiver asks for another pass whenever it has finished a run.
+        surplus = [run for run in surplus if run.archived]
     await each(surplus[:_PRUNED_IN_A_PASS], prune)
     if refusals:
         raise refusals[0]

@@ -52,6 +52,10 @@ class Leadership:
         compiled_jobs = CompiledJobs(settings, api, writer, relations)
         alert_sender = AlertSender.create(settings)
         self.ctx = Context(settings, api, writer, queue, caches, relations, compiled_jobs, alert_sender)
+        if settings.archive.url:
+            from hopsjobs.controller.archive.archiver import Archiver  # Only an operator that needs obstore loads it.
+
+            self.ctx.archiver = Archiver(self.ctx)
         self._stopping = False
 
     async def serve(self) -> None:
@@ -61,6 +65,8 @@ class Leadership:
             ctx.queue.spawn(ctx.alert_sender.run(self._review_jobs))
         try:
             ctx.relations.follow()
+            if ctx.archiver:
+                ctx.archiver.follow()
             await ctx.queue.run()
         finally:
             for store in ctx.caches:

@@ -110,6 +110,7 @@ class RunRecord(ObjectRecord):
     """It has ended, and may have changed data."""
     repair_of: str | None
     repaired_by: str | None
+    archived: bool
     arrival: int
     """Orders runs that were made in the same second."""
     body: Manifest | None
@@ -231,6 +232,7 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
         worked=state in ENDED_STATES and _has_worked(status),
         repair_of=spec.get("repairOf"),
         repaired_by=status.get("repairedBy"),
+        archived=annotations.get(names.ARCHIVED_ANNOTATION) == metadata["uid"],
         arrival=earlier.arrival if earlier else int(metadata["resourceVersion"]),
         body=None if state in ENDED_STATES and not _needs_cleanup(body) else body,
     )

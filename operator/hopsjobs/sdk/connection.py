@@ -52,6 +52,8 @@ class Connection:
         self.server = config.server
         self.namespace = config.namespace
         """The namespace of the kubeconfig context, or of the pod."""
+        self.acts_for_caller = token is not None
+        """Whether the credentials are those of a server's caller, and not this process's own."""
         self._config = config
         self._headers = {"User-Agent": "hopsjobs-sdk"} | ({"Authorization": f"Bearer {token}"} if token else {})
 

@@ -22,6 +22,13 @@ class ClusterUnavailable(RestAPIError):
         super().__init__(503, message)
 
 
+class ArchiveUnavailable(RestAPIError):
+    """The archive cannot be reached, does not accept the credentials, or has a damaged record."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(503, message)
+
+
 class NotFound(RestAPIError):
     """The object does not exist."""
 

@@ -12,23 +12,26 @@ import orjson
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
-from hopsjobs.api.kinds import CONFIG_MAPS, JOBS, REVISIONS, RUNS
+from hopsjobs.api.kinds import JOBS, RUNS
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import ENDED_STATES, RunStatus, State, TaskStatus
 from hopsjobs.api.times import parse_time
+from hopsjobs.core.archive.paths import RunPaths
+from hopsjobs.core.archive.runs import ARCHIVE_KEY, is_in_archive
 from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.job.graph import Graph, Node, compile_graph
-from hopsjobs.core.job.revision import frozen_spec
 from hopsjobs.core.payload import join_records, output_records
 from hopsjobs.core.run.frozen_inputs import effective_spec
-from hopsjobs.core.run.progress import last_tasks, output_names, task_statuses
+from hopsjobs.core.run.progress import last_tasks, task_statuses
 from hopsjobs.core.run.run_output import has_empty_output
+from hopsjobs.sdk.archive import read_run
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import read_spec
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
-from hopsjobs.sdk.pod_logs import RunPod, attempts_of, read_logs
+from hopsjobs.sdk.pod_logs import RunPod, read_logs
 from hopsjobs.sdk.progress_line import ProgressDisplay
+from hopsjobs.sdk.run_parts import RunParts
 from hopsjobs.sdk.submit import submit_run
 from hopsjobs.sdk.waiting import observed, run_versions
 
@@ -67,6 +70,17 @@ class Execution:
         return self.state in ENDED_STATES
 
     @property
+    def archived(self) -> bool:
+        """Whether it was read from the archive, because it is no longer in the cluster."""
+        return ARCHIVE_KEY in self.manifest
+
+    @property
+    def parts(self) -> RunParts:
+        """Reads its pods, outputs and code, from the cluster or else from the archive."""
+        paths = RunPaths(self.client.namespace or "", self.name, self.id)
+        return RunParts(self.client, paths, self.status, is_in_archive(self.manifest))
+
+    @property
     def is_parent(self) -> bool:
         """Whether it is a range, a backfill, or the repair of one."""
         return self.spec.is_parent or self.status.children is not None
@@ -98,14 +112,17 @@ class Execution:
         return status.finished_at - status.started_at if status.finished_at and status.started_at else None
 
     def refresh(self) -> Self:
-        """Reads the run again. Raises NotFound if it was deleted."""
-        self.manifest = self._require_same_uid(self.client.get(RUNS, self.name))
+        """Reads the run again. Raises NotFound if it was deleted and is not in the archive."""
+        if not self.archived:
+            self.manifest = self._require_same_uid(read_run(self.client, self.name))
         return self
 
     def wait_until(
         self, reached: Callable[[Self], bool], timeout: float | None = None, display: ProgressDisplay | None = None
     ) -> Self:
         """Watches until the run has ended or `reached` holds. Raises TimeoutError, or OperatorUnavailable."""
+        if self.archived:
+            return self
         with closing(display or ProgressDisplay()) as shown:
             for manifest in run_versions(self.client, self.manifest, timeout):
                 self.manifest = manifest
@@ -166,14 +183,17 @@ class Execution:
         """A new run that redoes only what failed and what depends on it."""
         if not self.refresh().ended or self.success:
             raise Conflict(f"run {self.name} is {self.state}; only a run that ended without success can be repaired")
+        if self.archived:
+            raise Conflict(f"run {self.name} is only in the archive, so it cannot be repaired; make a new run")
         spec: Manifest = {"repairOf": self.name, "parallelism": self.spec.parallelism}
         spec["priority"] = self.spec.priority if priority is None else priority
         repair = Execution(self.client, submit_run(self.client, self.client.get(JOBS, self.job_name), spec, None, name))
         return repair.await_termination() if await_termination else repair
 
     def delete(self) -> None:
-        """Deletes the run, with its pods, logs and children."""
-        self.client.delete(RUNS, self.name, self.id)
+        """Deletes the run, with its pods, logs and children. What is in the archive stays there."""
+        if not self.archived:
+            self.client.delete(RUNS, self.name, self.id)
 
     def graph(self) -> Graph:
         """What it runs, by the Job as it stood at its start. For a range or backfill, what each child runs."""
@@ -188,25 +208,25 @@ class Execution:
         return list(task_statuses(self.graph(), status))
 
     def children(self) -> list["Execution"]:
-        """The runs that it made and that are not pruned: of a range, a backfill or `runJob` tasks."""
+        """The runs that it made, unless they are pruned and not archived: of a range, a backfill or `runJob` tasks."""
         found = self.client.items(RUNS, f"{names.PARENT_LABEL}={names.label_value(self.name)}")
         ours = (
             run
             for run in found
             if run["metadata"].get("annotations", {}).get(names.SOURCE_UID_ANNOTATION, self.id) == self.id
         )
-        return by_submission(self.client, ours)
+        return by_submission(self.client, self.parts.with_archived_children(list(ours)))
 
     def attempts(self) -> list[RunPod]:
-        """Its pods, oldest first."""
-        return attempts_of(self.client, self.id)
+        """Its pods, oldest first. Those that were deleted come from the archive."""
+        return self.parts.attempts()
 
     def output(self) -> list[Any] | None:
         """The records that its last tasks gave, or None if they gave none."""
         status = self.status
         last = last_tasks(self.graph(), status) if self.tasks() else []
-        config_maps = [name for node, entry in last for name in output_names(self.name, self.id, node, entry)]
-        texts = [self.client.get(CONFIG_MAPS, name)["data"][names.DATA_KEY] for name in config_maps]
+        parts = self.parts
+        texts = [parts.output(node.id, instance) for node, entry in last for instance in entry.outputs]
         records = [record for text in texts for record in output_records(text)]
         return list(json.loads(join_records(records))) if texts or has_empty_output(status, last) else None
 
@@ -234,7 +254,7 @@ class Execution:
         revision = self.status.revision
         if revision is None:
             return dict(self.client.get(JOBS, self.job_name)["spec"])
-        return dict(orjson.loads(frozen_spec(self.client.get(REVISIONS, revision))))
+        return dict(orjson.loads(self.parts.job_spec(revision)))
 
     def _require_active(self, verb: str) -> Self:
         if self.refresh().ended:

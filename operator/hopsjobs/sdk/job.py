@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
+from hopsjobs.api.errors import field_errors
 from hopsjobs.api.job import JobType
 from hopsjobs.api.kinds import JOBS, RUNS
 from hopsjobs.api.run_status import State
@@ -18,6 +19,7 @@ from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import CREATOR_ANNOTATION, config_of, store_config, type_of
 from hopsjobs.sdk.errors import Conflict, JobExecutionException, NotFound
 from hopsjobs.sdk.execution import Execution, by_submission, without_dry_runs
+from hopsjobs.sdk.history import ARCHIVED_RUNS, runs_at, with_archived
 from hopsjobs.sdk.job_alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.naming import given_name
 from hopsjobs.sdk.schedules import JobSchedule, put_schedule, schedules_of
@@ -157,20 +159,31 @@ class Job:
         """Makes a run from OnDemandRun fields and returns at once. With a `name`, a repeat gives the same run."""
         return Execution(self.client, submit_run(self.client, self.manifest, spec or {}, payload, name))
 
-    def get_executions(self) -> list[Execution]:
-        """Its runs, newest first."""
-        return runs_of(self.client, self.object_name)
+    def get_executions(self, *, interval: Time | None = None, archived: int = ARCHIVED_RUNS) -> list[Execution]:
+        """Its runs, newest first: all that are in the cluster, and the newest `archived` of those in the archive.
+
+        With `interval`, only the runs whose interval contains that time. A time without a zone is in UTC.
+        """
+        live = runs_of(self.client, self.object_name)
+        if interval is None:
+            return with_archived(self.client, self.object_name, live, archived)
+        with field_errors("interval"):
+            moment = parse_time(time_text(interval) or "")
+        return runs_at(self.client, self.object_name, live, moment, archived)
 
     def get_state(self) -> str:
         """The state of the newest run that is not a dry run."""
-        for execution in without_dry_runs(self.get_executions()):
+        for execution in self._latest_real_runs():
             return execution.state
         warnings.warn(f"Job {self.name} has no executions", stacklevel=2)
         return "UNDEFINED"
 
     def get_final_state(self) -> str:
         """How the newest run ended, or UNDEFINED while it has not."""
-        return next((run.state for run in without_dry_runs(self.get_executions())[:1] if run.ended), "UNDEFINED")
+        return next((run.state for run in self._latest_real_runs()[:1] if run.ended), "UNDEFINED")
+
+    def _latest_real_runs(self) -> list[Execution]:
+        return without_dry_runs(self.get_executions(archived=0)) or without_dry_runs(self.get_executions())
 
     def save(self) -> Self:
         """Stores `config`. Raises Conflict, and changes nothing, if the Job was edited since it was read."""
@@ -184,7 +197,7 @@ class Job:
         for schedule in self.get_schedules():
             if any(owner["uid"] == uid for owner in schedule.manifest["metadata"].get("ownerReferences", ())):
                 schedule.delete()
-        for execution in self.get_executions():
+        for execution in self.get_executions(archived=0):
             execution.delete()
 
     def schedule(

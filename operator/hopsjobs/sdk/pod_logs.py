@@ -1,16 +1,23 @@
 """A run's pods, and their logs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from hopsjobs.api import names
+from hopsjobs.api.archive import ArchivedLog, LogState
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import PODS
+from hopsjobs.core.archive.attempts import container_runs, is_no_log_answer, log_remark
+from hopsjobs.core.archive.paths import RunPaths
 from hopsjobs.core.ownership import is_our_pod, small_number
 from hopsjobs.core.run.attempts import AttemptResult
 from hopsjobs.core.run.pod_outcomes import pod_record, skip_reason
+from hopsjobs.sdk.archive import Archive, also_archived
 from hopsjobs.sdk.client import Client
-from hopsjobs.sdk.errors import RestAPIError
+from hopsjobs.sdk.errors import NotFound, RestAPIError
+
+_NO_LOG = (400, 404, 500)
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,11 @@ class RunPod:
     """The pod of one attempt at one instance of a task."""
 
     pod: Manifest
+    """From the archive, it has the pod's metadata and status, and of its spec only the images."""
+    archived_logs: Mapping[str, ArchivedLog] = field(default_factory=dict)
+    """By container: what the archive has of each log."""
+    archive: Archive | None = None
+    """The archive that it was read from, or None for a pod in the cluster."""
 
     @property
     def name(self) -> str:
@@ -55,6 +67,10 @@ class RunPod:
         """Whether the container `main` has started, and so may have a log."""
         return "running" in self.state or "terminated" in self.state
 
+    def has_started(self, container: str) -> bool:
+        """Whether the pod has this container or init container, and it has started."""
+        return container_runs(self.pod).get(container) is not None
+
     @property
     def is_probe(self) -> bool:
         """Whether it runs the task's `upToDateIf` or `waitUntil` command."""
@@ -91,22 +107,81 @@ def run_selector(run_uid: str) -> str:
 
 
 def attempts_of(client: Client, run_uid: str) -> list[RunPod]:
-    """A run's pods, oldest first."""
-    attempts = (RunPod(pod) for pod in client.items(PODS, run_selector(run_uid)) if is_our_pod(pod["metadata"]))
+    """Those of a run's pods that are in the cluster, oldest first."""
+    return oldest_first(RunPod(pod) for pod in client.items(PODS, run_selector(run_uid)) if is_our_pod(pod["metadata"]))
+
+
+def oldest_first(attempts: Iterable[RunPod]) -> list[RunPod]:
+    """The attempts in the order in which their pods were made."""
     return sorted(attempts, key=lambda a: (a.pod["metadata"]["creationTimestamp"], a.node_id, a.instance, a.number))
 
 
 def attempt_lines(
-    client: Client, attempt: RunPod, prefix: str = "", *, follow: bool = False, tail: int | None = None
+    client: Client,
+    attempt: RunPod,
+    prefix: str = "",
+    *,
+    follow: bool = False,
+    tail: int | None = None,
+    container: str = names.MAIN,
 ) -> Iterator[str]:
-    """One pod's log. A log that is gone, with its pod or its node, reads as one line that says so."""
+    """One container's log. A log that is gone, with its pod or its node, reads as one line that says so."""
     try:
-        for line in client.logs(attempt.name, follow=follow, tail=tail):
+        for line in log_lines(client, attempt, container, follow=follow, tail=tail):
             yield f"{prefix}{line}\n" if prefix and not line.endswith("\n") else prefix + line
     except RestAPIError as error:
-        if error.status not in (400, 404, 500):
+        if error.status not in _NO_LOG:
             raise
         yield f"{prefix}(no log for pod {attempt.name}: {error})\n"
+
+
+def log_lines(
+    client: Client, attempt: RunPod, container: str = names.MAIN, *, follow: bool = False, tail: int | None = None
+) -> Iterator[str]:
+    """One container's log from its kubelet or, if the kubelet cannot give it, from the archive."""
+    if attempt.archive:
+        yield from _archived_lines(client, attempt, container, tail)
+        return
+    lines = client.logs(attempt.name, container, follow=follow, tail=tail)
+    try:
+        first = list(islice(lines, 1))
+    except RestAPIError as error:
+        if not (error.status in _NO_LOG and (copy := _archived_copy(client, attempt))):
+            raise
+    else:
+        if not (first and is_no_log_answer(first[0].encode()) and (copy := _archived_copy(client, attempt))):
+            yield from chain(first, lines)
+            return
+    yield from _archived_lines(client, copy, container, tail)
+
+
+def _run_paths(client: Client, attempt: RunPod) -> RunPaths:
+    metadata = attempt.pod["metadata"]
+    run, run_uid = metadata["annotations"][names.RUN_ANNOTATION], metadata["labels"][names.RUN_UID_LABEL]
+    return RunPaths(client.namespace or "", run, run_uid)
+
+
+def _archived_copy(client: Client, attempt: RunPod) -> RunPod | None:
+    path = _run_paths(client, attempt).attempt(attempt.node_id, attempt.instance, attempt.number)
+
+    def read(archive: Archive) -> list[RunPod]:
+        return [RunPod(record.pod, record.logs, archive) for record in archive.attempts([path])]
+
+    return next(iter(also_archived(client, read)), None)
+
+
+def _archived_lines(client: Client, attempt: RunPod, container: str, tail: int | None) -> Iterator[str]:
+    log = attempt.archived_logs.get(container)
+    if log is None or attempt.archive is None:
+        raise NotFound(f"it had no container {container!r}")
+    if log.state in (LogState.GONE, LogState.NEVER_STARTED):
+        raise NotFound(log_remark(log))
+    path = _run_paths(client, attempt).log(attempt.node_id, attempt.instance, attempt.number, container)
+    lines = attempt.archive.log_lines(attempt.name, path, tail)
+    first = list(islice(lines, 1))  # A refusal comes before anything is shown.
+    if remark := log_remark(log):
+        yield f"({remark})\n"
+    yield from chain(first, lines)
 
 
 def read_logs(client: Client, attempts: Sequence[RunPod], tail: int | None = None) -> Iterator[str]:

@@ -3,7 +3,8 @@
 import os
 from typing import Any
 
-from hopsjobs.api.kinds import JOBS, RUNS, SCHEDULES
+from hopsjobs.api.kinds import JOBS, SCHEDULES
+from hopsjobs.sdk.archive import read_run
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.configuration import default_config, store_config
 from hopsjobs.sdk.connection import Connection
@@ -35,8 +36,8 @@ class Project:
         return Job(self.client, read_job(self.client, name), self.dashboard_url)
 
     def get_execution(self, name: str) -> Execution:
-        """Returns the run with this name."""
-        return Execution(self.client, self.client.get(RUNS, name))
+        """Returns the run with this name, from the archive if it is no longer in the cluster."""
+        return Execution(self.client, read_run(self.client, name))
 
     def get_schedule(self, name: str) -> JobSchedule:
         """Returns the Schedule with this name."""

@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: Jobs' alerts and emails are not being delivered.
           description: They are kept and tried again. The operator's log names the receiver or Alertmanager.
+      - alert: HopsjobsArchiveFailing
+        expr: max(hopsjobs_archive_failing{job="hopsjobs-metrics"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The archive cannot be written to, so no run is pruned and ended pods pile up.
+          description: Copies are kept and tried again. The operator's log gives the cause.
       - alert: HopsjobsFiresLate
         expr: >-
           histogram_quantile(0.9, sum by (le) (rate(hopsjobs_fire_delay_seconds_bucket{job="hopsjobs-metrics"}[15m])))

@@ -1,6 +1,6 @@
 """Single requests to the API server. Nothing here retries, and every failure is an ApiError."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import suppress
 
 import aiohttp
@@ -13,6 +13,8 @@ from hopsjobs.controller.kube.decoding import decode
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _PAGE_SIZE = "500"
+_CHUNK_BYTES = 256 * 2**10
+_STREAM_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=30)
 
 
 class ApiError(Exception):
@@ -76,12 +78,29 @@ class Api:
             raise ApiError(0, f"{method} {path}: {str(error) or 'timed out'}") from error
         if response.status < 300:
             return answer
-        if response.status != 404:
-            self._on_error(method, response.status)
+        raise self._refusal(method, response.status, answer)
+
+    async def stream(self, path: str, query: Mapping[str, str]) -> AsyncGenerator[bytes, None]:
+        """Yields an answer of any length in chunks. It may take any time, as long as it does not fall silent."""
+        try:
+            async with self._session.request(
+                "GET", self._server + path, params=query, timeout=_STREAM_TIMEOUT
+            ) as answer:
+                if answer.status >= 300:
+                    raise self._refusal("GET", answer.status, await answer.read())
+                async for chunk in answer.content.iter_chunked(_CHUNK_BYTES):
+                    yield chunk
+        except (aiohttp.ClientError, TimeoutError) as error:
+            self._on_error("GET", 0)
+            raise ApiError(0, f"GET {path}: {str(error) or 'timed out'}") from error
+
+    def _refusal(self, method: str, status: int, answer: bytes) -> ApiError:
+        if status != 404:
+            self._on_error(method, status)
         details: Manifest = {"message": answer[:500].decode(errors="replace")}
         with suppress(ValueError, TypeError):
             details |= orjson.loads(answer)
-        raise ApiError(response.status, details["message"], details.get("reason", ""))
+        return ApiError(status, details["message"], details.get("reason", ""))
 
     async def send(self, method: str, path: str, body: Manifest, content_type: str = "application/json") -> Manifest:
         """Sends a write and returns the decoded answer."""

@@ -65,6 +65,8 @@ class Gauges:
     writes_waiting: int = 0
     notices_waiting: int = 0
     oldest_notice_age: float = 0
+    archive_waiting: int = 0
+    archive_failing: bool = False
     namespaces: set[str] = field(default_factory=set)
     """Those that hold a Job, a Schedule or an active run. Each tally is by namespace, then by its other label."""
     runs: Tally[tuple[str, str]] = field(default_factory=Tally)
@@ -90,6 +92,8 @@ class Exporter(Collector):
             ("writes_waiting", "Writes that wait for their turn.", now.writes_waiting),
             ("notices_waiting", "Alerts and emails that Alertmanager has not taken.", now.notices_waiting),
             ("oldest_notice_age_seconds", "The age of the oldest of the waiting notices.", now.oldest_notice_age),
+            ("archive_waiting", "Pods and runs that are still to be archived.", now.archive_waiting),
+            ("archive_failing", "1 while the archive's store cannot be written to.", now.archive_failing),
         ):
             yield GaugeMetricFamily(f"hopsjobs_{name}", meaning, value)
 

@@ -75,8 +75,13 @@ async def look_up_missing(launcher: Launcher, missing: list[Missing]) -> None:
 async def release_attempts(scope: Scope, attempts: list[Attempt], priority: Priority) -> None:
     """Lets go of attempts whose results are stored. A child run needs no write for that."""
 
+    async def release_and_archive(name: str) -> None:
+        pod = await release_pod(scope.ctx.writer, scope.run.namespace, name, priority)
+        if pod and scope.ctx.archiver:
+            scope.ctx.archiver.pod_released(pod)
+
     async def release(attempt: Attempt) -> None:
-        write = partial(release_pod, scope.ctx.writer, scope.run.namespace, attempt.name, priority)
+        write = partial(release_and_archive, attempt.name)
         if not is_held(attempt) or await scope.try_action(Action(Verb.RELEASE, attempt.name), write):
             scope.tracker.drop(attempt)
 
@@ -88,9 +93,9 @@ def is_held(attempt: Attempt) -> bool:
     return isinstance(attempt, PodAttempt) and bool(attempt.uid)
 
 
-async def release_pod(writer: Writer, namespace: str, name: str, priority: Priority) -> None:
-    """One patch lets the pod be deleted and takes it out of the watch."""
-    await writer.patch(PODS, namespace, name, RELEASE, priority, STRATEGIC_PATCH)
+async def release_pod(writer: Writer, namespace: str, name: str, priority: Priority) -> Manifest | None:
+    """One patch lets the pod be deleted and takes it out of the watch. Returns the pod, unless it was gone."""
+    return await writer.patch(PODS, namespace, name, RELEASE, priority, STRATEGIC_PATCH)
 
 
 async def _take_step(scope: Scope, step: Step) -> None:

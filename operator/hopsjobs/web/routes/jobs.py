@@ -107,6 +107,7 @@ def job_page(request: Request, caller: PageCaller, name: Name, page: int = 1, mo
         cards=cards,
         more_schedules=own[_MAX_CALENDARS:],
         runs=list_runs(runs, page),
+        has_archive="archive" in job.get("status", {}),
         recent=recent_durations(runs),
         definition=definition,
         progress=progress,

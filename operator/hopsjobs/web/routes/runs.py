@@ -13,8 +13,9 @@ from starlette.responses import Response, StreamingResponse
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.api.kinds import CONFIG_MAPS, PODS
+from hopsjobs.api.kinds import PODS
 from hopsjobs.api.run_status import FAILURE_STATES, State, TaskStatus
+from hopsjobs.core.archive.runs import archive_summary
 from hopsjobs.core.job.graph import Graph
 from hopsjobs.core.ownership import is_our_pod
 from hopsjobs.core.payload import inline_payload
@@ -22,7 +23,7 @@ from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.progress import task_statuses
 from hopsjobs.sdk.errors import NotFound, RestAPIError
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, run_selector
+from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, log_lines, run_selector
 from hopsjobs.web.rendering import page_path, render
 from hopsjobs.web.routes.callers import Name, PageCaller
 from hopsjobs.web.views.graph_layout import draw
@@ -32,6 +33,7 @@ from hopsjobs.web.views.timeline import AttemptRow, attempt_row, most_relevant, 
 
 MAX_ATTEMPTS = 100
 MAX_TASK_ROWS = 100
+MAX_ARCHIVED_CHILDREN = 500
 LOG_LINES, LOG_LINE_LENGTH = 500, 2000
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ACTIONS: dict[str, Callable[..., Execution]] = {
@@ -76,7 +78,10 @@ def run_page(
     children = None
     if is_parent or (graph and not all(node.makes_pods for node in graph.nodes)):
         found = caller.cache().runs_labelled(names.PARENT_LABEL, name)
-        children = list_runs((each for each in found if each.parent == name), page)
+        rows = [each for each in found if each.parent == name]
+        # The page of an active run is refreshed too often to read the archive each time.
+        archived = run.parts.archived_children(len(rows), MAX_ARCHIVED_CHILDREN) if run.ended else []
+        children = list_runs({row.name: row for row in (*map(run_row, archived), *rows)}.values(), page)
     outputs = {graph.nodes[position].id: entry.outputs for position, entry in entries.items()} if graph else {}
     gave_output = shown and shown.state is State.FINISHED and shown.attempt.instance in outputs.get(shown.lane[0], ())
     order = [node.id for node in graph.nodes] if graph else []
@@ -85,6 +90,7 @@ def run_page(
         request,
         "run.html",
         run=run_row(run.manifest),
+        archived=archive_summary(run.manifest),
         spec=spec,
         status=status,
         payload=inline_payload(spec),
@@ -104,12 +110,17 @@ def run_page(
 
 
 @router.get("/logs/{pod}")
-def whole_log(caller: PageCaller, name: Name, pod: Name) -> Response:
-    """Stream the whole log of one of the run's pods."""
+def whole_log(caller: PageCaller, name: Name, pod: Name, task: str = "", instance: str = "") -> Response:
+    """Stream the whole log of one of the run's pods. `task` and `instance` shorten the search in the archive."""
     run = caller.project.get_execution(name)
-    if run.client.get(PODS, pod)["metadata"].get("labels", {}).get(names.RUN_UID_LABEL) != run.id:
+    found = run.client.find(PODS, pod)
+    if found and is_our_pod(found["metadata"]) and found["metadata"]["labels"][names.RUN_UID_LABEL] == run.id:
+        attempts = [RunPod(found)]
+    else:
+        attempts = [each for each in run.parts.archived_attempts([], task, instance) if each.name == pod]
+    if not attempts:
         raise NotFound(f"run {name} has no pod {pod!r}")
-    lines = run.client.logs(pod)
+    lines = log_lines(run.client, attempts[0])
     first = next(lines, "")  # A refusal comes with the first line, while the answer can still say so.
     batches = iter(lambda: "".join(islice(lines, 1000)), "")
     return StreamingResponse(chain([first], batches), media_type="text/plain")
@@ -155,16 +166,20 @@ def _attempts(run: Execution, task: str, instance: str) -> Attempts:
         failed = next((entry for entry in run.status.tasks if entry.failed and task in ("", entry.key)), None)
         if failed and not are_all and not instance:
             pods += read(failed.key, str(next(iter(failed.failed))))[0]
+        found = list({pod["metadata"]["name"]: RunPod(pod) for pod in pods if is_our_pod(pod["metadata"])}.values())
+        if are_all and run.parts.lacks_attempts(found):
+            found += run.parts.archived_attempts(found, task, instance, MAX_ATTEMPTS - len(found))
+            are_all = len(found) < MAX_ATTEMPTS
+            if failed and not are_all and not instance:
+                found += run.parts.archived_attempts(found, failed.key, str(next(iter(failed.failed))), MAX_ATTEMPTS)
     except RestAPIError as error:
         return Attempts([], problem=str(error))
-    distinct = {pod["metadata"]["name"]: pod for pod in pods if is_our_pod(pod["metadata"])}
-    return Attempts([attempt_row(RunPod(pod)) for pod in distinct.values()], are_all)
+    return Attempts(list(map(attempt_row, found)), are_all)
 
 
 def _output(run: Execution, attempt: RunPod) -> str:
-    config_map = names.output_name(run.name, run.id, attempt.node_id, attempt.instance)
     try:
-        return str(run.client.get(CONFIG_MAPS, config_map)["data"][names.DATA_KEY])
+        return run.parts.output(attempt.node_id, attempt.instance)
     except RestAPIError as error:
         return f"(the output cannot be read: {error})"
 
