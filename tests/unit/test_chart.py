@@ -208,3 +208,30 @@ def test_the_argo_cd_component_adds_a_check_for_each_kind_and_keeps_other_settin
     keys = [f"resource.customizations.health.hopsjobs.io_{kind}" for kind in ("Job", "Schedule", "OnDemandRun", "Pool")]
     assert built["metadata"]["name"] == "argocd-cm"
     assert built["data"] == {"url": "mine"} | dict.fromkeys(keys, (GITOPS / "argocd/health.lua").read_text())
+
+
+@pytest.mark.slow
+def test_the_archives_url_and_credentials_reach_the_operator_and_the_dashboard():
+    archive = yaml.safe_load((REPOSITORY / "examples/helm/archive.yaml").read_text())["archive"] | {
+        "volumes": [{"name": "keys", "secret": {"secretName": "keys"}}],
+        "volumeMounts": [{"name": "keys", "mountPath": "/keys"}],
+        "serviceAccountAnnotations": {"role": "writer"},
+    }
+    web = {"enabled": True, "archive": {"env": [], "serviceAccountAnnotations": {"role": "reader"}}}
+    objects = objects_of(template(archive=archive, web=web))
+    assert operator_settings(objects).archive.url == archive["url"]
+    accounts = {each["metadata"]["name"]: each["metadata"] for each in of_kind(objects, "ServiceAccount")}
+    pods = {each["metadata"]["name"]: each["spec"]["template"]["spec"] for each in of_kind(objects, "Deployment")}
+    own_url = [{"name": "HOPSJOBS_ARCHIVE_URL", "value": archive["url"]}]
+    for name, role, env in (("hopsjobs", "writer", archive["env"]), ("hopsjobs-web", "reader", own_url)):
+        (container,) = pods[name]["containers"]
+        assert (accounts[name]["annotations"], container["env"]) == ({"role": role}, env)
+        assert archive["volumes"][0] in pods[name]["volumes"]
+        assert archive["volumeMounts"][0] in container["volumeMounts"]
+
+
+@pytest.mark.slow
+def test_an_archive_url_with_a_login_is_refused():
+    done = template(archive={"url": "s3://id:secret@bucket"})
+    assert done.returncode
+    assert "url" in done.stderr
