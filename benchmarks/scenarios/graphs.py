@@ -1,5 +1,7 @@
 """Task graphs: the step between tasks, and whether a large graph makes each step dearer."""
 
+import json
+import time
 from statistics import median
 
 from benchmarks.scenario import OURS, TUNED, Target, scenario
@@ -9,6 +11,7 @@ from tests.support.pod_status import has_ended
 
 STEP = "from a pod's end to the next step, ms"
 GROWTH = "CPU for a task, as a multiple of that in a graph a tenth the size"
+FIRST_POD = "from the end of the list to the first pod of the forEach, s"
 
 
 @scenario("step", size=11, tiny=3, sides=(OURS, TUNED), targets=[Target(STEP, ahead=3)])
@@ -58,6 +61,36 @@ def cost_of_a_task(trial, name, count, sample):
     trial.api.patch("OnDemandRun", name, {"spec": {"cancel": True}})
     trial.api.wait_for_state(name)
     return {"CPU for a task, ms": 1000 * cpu / (sample - 4), "time for a task, ms": 1000 * elapsed / (sample - 4)}
+
+
+@scenario("for-each", size=100_000, tiny=40, targets=[Target(FIRST_POD, at_most=2)])
+def for_each(trial):
+    """A forEach over so many small records on 100 instances, and a run of another Job that starts meanwhile."""
+    api, node, instances = trial.api, trial.node, max(2, min(100, trial.size // 1000))
+    # One instance's output holds 1 MiB, so it takes several to list all records.
+    shares = [range(first, min(first + 50_000, trial.size)) for first in range(0, trial.size, 50_000)]
+    logs = [f"HOPS_OUTPUT {json.dumps([{'id': number} for number in share])}\n" for share in shares]
+    tasks = [
+        objects.task("list", instances=len(logs)),
+        objects.task("map", "list", forEach="list", instances=instances),
+    ]
+    trial.create_all([objects.job("for-each", tasks=tasks), objects.job("other")])
+    api.create(objects.run("for-each", "for-each"))
+    listing = [node.start(pod) for pod in api.wait_for_pods(len(logs), task="list")]
+    mapping = trial.sightings("Pod", lambda pod: objects.label(pod, "task") == "map")
+    other = trial.sightings("Pod", lambda pod: objects.label(pod, "job") == "other")
+    trial.settle()
+    meter = trial.meter()
+    for pod, log in zip(listing, logs, strict=True):
+        node.succeed(pod, log=log)
+    ended = time.time()
+    api.create(objects.run("other", "other"))
+    figures = {
+        FIRST_POD: mapping.wait(1) - ended,
+        "to the last pod, s": mapping.wait(instances) - ended,
+        "to the pod of the other run, s": other.wait(1) - ended,
+    }
+    return figures | {"operator CPU, s": meter.cpu_seconds()}
 
 
 def layers(count, width):

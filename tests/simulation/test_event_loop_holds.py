@@ -6,8 +6,10 @@ import time
 
 import pytest
 
+from tests.simulation.kubelet import Script
 from tests.simulation.simulation import simulate
 from tests.support import hostile
+from tests.support.objects import job, label, run, task
 
 # The aim is about 0.1 s. CPU time doubles on a core that is shared with other work.
 LONGEST_HOLD_SECONDS = 0.2
@@ -38,6 +40,27 @@ class Stopwatch:
 
         return timed
 
+    def attach(self, sim):
+        loop, in_thread = sim.cluster.loop, sim.cluster.loop.run_in_executor
+        loop._run_once = self.turn(loop._run_once)
+        loop.run_in_executor = lambda executor, work, *arguments: in_thread(executor, self.exempt(work), *arguments)
+        sim.cluster.server.handle = self.exempt(sim.cluster.server.handle)
+
+
+@pytest.mark.slow
+def test_16_mebibytes_of_records_are_mapped_and_merged_with_only_brief_holds(request):
+    stopwatch, line = Stopwatch(), "HOPS_OUTPUT [" + ",".join(['{"id":1234567}'] * 69_000) + "]\n"
+    tasks = [task("list", instances=16), task("map", "list", forEach="list", instances=4), task("merge", "list")]
+    with simulate() as sim:
+        stopwatch.attach(sim)
+        gc.disable()
+        request.addfinalizer(gc.enable)
+        sim.node.auto(lambda pod: Script(log=line if label(pod, "task") == "list" else ""))
+        sim.apply(job("j", tasks=tasks), run("r", "j"))
+        entries = sim.wait_for_state("r", "FINISHED")["status"]["tasks"]
+        assert [entry["records"] for entry in entries if entry["key"] == "map"] == [16 * 69_000]
+    assert stopwatch.longest < LONGEST_HOLD_SECONDS
+
 
 # The simulated API server cannot store deep objects; the test on a real cluster has them.
 @pytest.mark.slow
@@ -45,12 +68,7 @@ class Stopwatch:
 def test_the_costliest_objects_hold_the_event_loop_only_briefly(build, request):
     stopwatch = Stopwatch()
     with simulate() as sim:
-        loop, in_thread = sim.cluster.loop, sim.cluster.loop.run_in_executor
-        loop._run_once = stopwatch.turn(loop._run_once)
-        loop.run_in_executor = lambda executor, work, *arguments: in_thread(
-            executor, stopwatch.exempt(work), *arguments
-        )
-        sim.cluster.server.handle = stopwatch.exempt(sim.cluster.server.handle)
+        stopwatch.attach(sim)
         sim.refuse(
             lambda sent: sent.kind == "Pod" and sent.method == "POST" and len(sim.requests) > 100, 403, "exceeded quota"
         )

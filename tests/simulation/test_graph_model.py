@@ -18,6 +18,8 @@ LIFECYCLE = ["validate", "create", "build", "verify"]
 PHASES = [["build"]] * 4 + [["create"], ["verify"], ["validate"], ["create", "build"], ["build", "verify"]]
 HANDLERS = ["AllDone", "AtLeastOneFailed", "AllFailed"]
 RULES = ["AllSuccess"] * 7 + ["AtLeastOneSuccess", "NoneFailed", *HANDLERS]
+SKIP = 99
+STATE_BY_EXIT_CODE = {0: "FINISHED", 1: "FAILED", SKIP: "EXCLUDED"}
 BROKEN = {"FAILED", "UPSTREAM_FAILED"}
 
 
@@ -28,7 +30,10 @@ def random_tasks(rng):
         working_phase = LIFECYCLE.index("build" if "build" in phases else phases[-1])
         possible = [each["key"] for each in tasks if LIFECYCLE.index(each["phases"][0]) <= working_phase]
         needs = rng.sample(possible, min(len(possible), rng.choice([0, 1, 1, 2])))
-        tasks.append(task(f"t{number}", *needs, phases=phases, runIf=rng.choice(RULES) if needs else "AllSuccess"))
+        fields = {"phases": phases, "runIf": rng.choice(RULES) if needs else "AllSuccess", "skipExitCodes": [SKIP]}
+        if rng.random() < 0.2:
+            fields["waitUntil"] = {"command": ["ready"], "everySeconds": 1}
+        tasks.append(task(f"t{number}", *needs, **fields))
     return tasks
 
 
@@ -64,7 +69,7 @@ class Model:
         follow(key, past_an_earlier=False)
         return same | earlier
 
-    def play(self, name, failing, original=None):
+    def play(self, name, exit_codes, original=None):
         """Each place's Step. A repair keeps what neither failed nor came after something that it does again."""
         steps, redone = {}, set()
         for place in self.places:
@@ -86,8 +91,8 @@ class Model:
                 needed[1]: {"state": steps[needed].state} | ({"output": out} if (out := steps[needed].output) else {})
                 for needed in needs
             }
-            output = None if place in failing else {"from": [name, *place]}
-            steps[place] = Step("FINISHED" if output else "FAILED", output, inputs)
+            output = None if exit_codes[place] else {"from": [name, *place]}
+            steps[place] = Step(STATE_BY_EXIT_CODE[exit_codes[place]], output, inputs)
         return steps
 
     @staticmethod
@@ -112,14 +117,19 @@ def place_of(pod):
     return env(pod)["HOPS_PHASE"], env(pod)["HOPS_TASK"]
 
 
+def is_try(pod):
+    return pod["spec"]["containers"][0]["command"] == ["ready"]
+
+
 def check_run(sim, name, expected):
     status = sim.wait_for_state(name)["status"]
-    assert {(entry["phase"], entry["key"]): entry["state"] for entry in status["tasks"]} == {
+    assert {(each["phase"], each["key"]): each["state"] for each in status["tasks"] if not each.get("probe")} == {
         place: step.state for place, step in expected.items()
     }
     assert (status["state"] == "FINISHED") == all(step.state != "FAILED" for step in expected.values())
     pods = [pod for pod in sim.ever_created("Pod") if label(pod, "run") == name]
-    assert sorted(map(place_of, pods)) == sorted(place for place, step in expected.items() if step.inputs is not None)
+    ran = sorted(place for place, step in expected.items() if step.inputs is not None)
+    assert sorted(place_of(pod) for pod in pods if not is_try(pod)) == ran
     for pod in pods:
         found = json.loads(mounted(sim, pod, "HOPS_INPUTS_FILE")) if "HOPS_INPUTS_FILE" in env(pod) else {}
         assert found == expected[place_of(pod)].inputs, f"the inputs of {place_of(pod)}"
@@ -130,19 +140,24 @@ def check_run(sim, name, expected):
 def test_states_pods_and_inputs_follow_the_spec_through_failures_crashes_and_repairs(sim, seed):
     rng = random.Random(seed)
     tasks, keep_going = random_tasks(rng), rng.random() < 0.3
-    model, failing = Model(tasks, keep_going), set()
+    model, exit_codes, ready = Model(tasks, keep_going), {}, set()
 
     def play(pod):
+        if is_try(pod):
+            if is_ready := rng.random() < 0.5:
+                ready.add(place_of(pod))
+            return Script(exit_code=int(not is_ready))
+        assert place_of(pod) in ready or "waitUntil" not in model.tasks[label(pod, "task")], "it did not wait"
         output = json.dumps({"from": [label(pod, "run"), *place_of(pod)]})
-        return Script(rng.uniform(0.1, 3), int(place_of(pod) in failing), log=f"HOPS_OUTPUT {output}\n")
+        return Script(rng.uniform(0.1, 3), exit_codes[place_of(pod)], log=f"HOPS_OUTPUT {output}\n")
 
     sim.node.auto(play)
     sim.crash_after(lambda request: request.is_write and rng.random() < 0.05, times=float("inf"), down_for=0.5)
     sim.apply(job("j", tasks=tasks))
     expected, fields = None, {"keepGoing": keep_going}
     for name, chance_to_fail in (("first", 0.3), ("second", 0.15), ("third", 0)):
-        failing = {place for place in model.places if rng.random() < chance_to_fail}
-        expected = model.play(name, failing, expected)
+        exit_codes = {place: rng.choices([0, 1, SKIP], [0.7, chance_to_fail, 0.1])[0] for place in model.places}
+        expected = model.play(name, exit_codes, expected)
         sim.apply(run(name, "j", **fields))
         if check_run(sim, name, expected) == "FINISHED":
             break

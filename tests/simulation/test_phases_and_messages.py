@@ -9,7 +9,7 @@ from hopsjobs.cli import lookup
 from hopsjobs.core.job import job_checks
 from hopsjobs.sdk.job import Job
 from tests.simulation.kubelet import Script
-from tests.simulation.runs import FAILS, finish, status_of, submit, task_states
+from tests.simulation.runs import FAILS, finish, graph_of, status_of, submit, task_states
 from tests.support.objects import epoch, label, run, task
 from tests.support.pod_files import mounted
 
@@ -33,6 +33,24 @@ def test_a_run_that_started_before_its_order_was_refused_goes_on(sim, monkeypatc
     sim.wait_for_condition("Job", "j", "Ready", "False")
 
 
+def test_the_order_of_the_nodes_is_the_one_that_stored_runs_refer_to(sim):
+    tasks = [
+        task("report", "load", "table", phases=["build", "verify"]),
+        task("load", "table", upToDateIf=["true"]),
+        task("table", phases=["create"]),
+        task("other"),
+    ]
+    submit(sim, {"tasks": tasks})
+    assert [node.id for node in graph_of(sim).nodes] == [
+        "create/table",
+        "build/other",
+        "build-probe/load",
+        "build/load",
+        "build/report",
+        "verify/report",
+    ]
+
+
 def test_a_verify_task_gets_the_output_of_its_build_task(sim):
     submit(sim, {"tasks": [task("load"), task("check", "load", phases=["verify"])]})
     finish(sim, Script(log='HOPS_OUTPUT {"rows": 3}\n'))
@@ -46,6 +64,14 @@ def test_a_handler_runs_for_a_failure_in_an_earlier_phase(sim, watched):
     submit(sim, {"tasks": tasks})
     finish(sim, lambda pod: FAILS if label(pod, "task") == "table" else Script())
     assert task_states(sim) == {"create/table": "FAILED", "build/load": "UPSTREAM_FAILED", "build/page": "FINISHED"}
+
+
+def test_a_repair_gets_past_a_phase_that_has_nothing_left_to_do(sim):
+    submit(sim, {"tasks": [task("a", phases=["create", "verify"]), task("b")]}, keepGoing=True)
+    finish(sim, lambda pod: FAILS if label(pod, "task") == "a" else Script())
+    sim.node.auto()
+    sim.apply(run("again", "j", repairOf="r"))
+    sim.wait_for_state("again", "FINISHED")
 
 
 @pytest.mark.parametrize("count", [40, 60])

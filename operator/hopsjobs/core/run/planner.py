@@ -109,11 +109,11 @@ def _ready(table: TaskTable) -> IndexSet:
 
 def _released_by(position: int, table: TaskTable) -> IndexSet:
     """The nodes that may have become ready now that this one has closed."""
-    graph = table.graph
-    for phase, following in zip(graph.phases, graph.phases[1:], strict=False):
-        if position in phase and not phase - table.closed:
-            return following
-    return graph.dependants[position]
+    graph, closed = table.graph, table.closed
+    if next(phase for phase in graph.phases if position in phase) - closed:
+        return graph.dependants[position]
+    # In a repair, the phases that come next may have nothing left to do.
+    return next((phase for phase in graph.phases if phase - closed), EMPTY)
 
 
 def _visit(plan_input: PlanInput, plan: RunPlan, table: TaskTable, node: Node) -> bool:
