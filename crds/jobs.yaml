@@ -1129,6 +1129,11 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  keepFor:
+                    maxLength: 64
+                    type: string
+                    description: An ISO 8601 duration, such as P30D. Every run but a dry run is kept this long after its end,
+                      however many.
                   minAgeSeconds:
                     description: No run is pruned sooner than this after its end. The default is 600.
                     maximum: 2147483647

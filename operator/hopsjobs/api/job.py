@@ -50,12 +50,14 @@ class Trigger(Model):
 
 
 class History(Model):
-    """How many ended runs to keep."""
+    """Which ended runs to keep. Children of ranges and backfills are counted apart, with the same numbers."""
 
     keep_finished: Seconds = 10
     """How many FINISHED runs to keep. The default is 10."""
     keep_failed: Seconds = 20
     """How many runs that ended otherwise to keep. The default is 20."""
+    keep_for: str | None = Field(default=None, max_length=64)
+    """An ISO 8601 duration, such as P30D. Every run but a dry run is kept this long after its end, however many."""
     min_age_seconds: Seconds = 600
     """No run is pruned sooner than this after its end. The default is 600."""
 

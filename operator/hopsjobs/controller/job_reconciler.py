@@ -68,7 +68,8 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
         except ApiError as error:
             refusals.append(error)
 
-    surplus, wake = prunable(ctx.compiled_jobs.spec(job).history, job.uid, ended, ctx.relations.is_awaited, now)
+    history, schedules = ctx.compiled_jobs.spec(job).history, ctx.relations.schedules.of(job.namespace, job.name)
+    surplus, wake = prunable(history, job.uid, ended, schedules, ctx.relations.is_awaited, now)
     if ctx.archiver:
         # The archiver asks for another pass whenever it has finished a run.
         surplus = [run for run in surplus if run.archived]

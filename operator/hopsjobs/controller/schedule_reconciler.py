@@ -18,7 +18,7 @@ from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.notify import metrics
-from hopsjobs.controller.notify.alertmanager import Subject
+from hopsjobs.core.alert_text import Subject
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.ownership import spec_hash
 from hopsjobs.core.records import STOP_SIGNAL, JobRecord, ScheduleRecord, seen_mark

@@ -18,8 +18,7 @@ import aiohttp
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.status import Notice
 from hopsjobs.api.times import format_time
-from hopsjobs.core.alert_text import Subject as Subject
-from hopsjobs.core.alert_text import page_of, printable, title_of, without_mentions
+from hopsjobs.core.alert_text import Subject, page_of, printable, title_of, without_mentions
 
 log = logging.getLogger(__name__)
 

@@ -16,9 +16,9 @@ from hopsjobs.api.run_status import RunStatus
 from hopsjobs.api.status import Notice
 from hopsjobs.controller.kube.work_queue import Key
 from hopsjobs.controller.kube.writer import each
-from hopsjobs.controller.notify.alertmanager import Subject
 from hopsjobs.controller.run.outputs import run_output
 from hopsjobs.controller.run.scope import Scope
+from hopsjobs.core.alert_text import Subject
 from hopsjobs.core.job.cycles import check_cycles
 from hopsjobs.core.ownership import provenance_of, spec_hash
 from hopsjobs.core.run.frozen_inputs import effective_spec

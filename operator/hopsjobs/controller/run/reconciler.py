@@ -255,7 +255,7 @@ class _RunPass:
             self.stored,
             plan.status.model_copy(update={"notices": self.notices}),
             plan.task_changes,
-            Subscribers(self.job_spec, downstream_triggers(self.scope), has_alertmanager=ctx.alert_sender is not None),
+            Subscribers(self.job_spec, downstream_triggers(self.scope), sends_alerts=ctx.alert_sender is not None),
             refusal_to_report(self.tracker.refusals, now),
             now,
         )

@@ -5,6 +5,7 @@ from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunInputs
 from hopsjobs.api.settings import Settings
 from hopsjobs.core.job.compiler import CompiledJob, check_phase_order, compile_job
+from hopsjobs.core.job.history import keep_for
 from hopsjobs.core.job.job_size import check_size
 from hopsjobs.core.payload import inline_payload, split_records
 
@@ -15,6 +16,7 @@ def validate_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob
     compiled = compile_job(spec, settings)
     check_phase_order(compiled)
     check_inline_payload(spec)
+    keep_for(spec.history)
     return compiled
 
 

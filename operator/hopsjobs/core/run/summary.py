@@ -145,7 +145,7 @@ class Subscribers:
     """None if it is missing or unreadable."""
     downstream: Iterable[tuple[str, list[Trigger]]]
     """The Jobs that have a trigger on this run's Job, with their triggers. It is read only when the run ends."""
-    has_alertmanager: bool
+    sends_alerts: bool
 
 
 def conclude(
@@ -174,7 +174,7 @@ def conclude(
         # A parent speaks for its children, or a backfill could send thousands of alerts. But it does not end
         # while a child is suspended, so that child speaks for itself.
         is_child = run.origin in _FAN_OUT
-        if job and subscribers.has_alertmanager and (not is_child or status.reason == Reason.SUSPENDED_ON_FAILURE):
+        if job and subscribers.sends_alerts and (not is_child or status.reason == Reason.SUSPENDED_ON_FAILURE):
             due, status.long_running_told, wake = long_running(job, status, now)
             due += run_notices(job, before, status, () if is_child else task_changes, now)
             due = with_interval(due, spec, status)
