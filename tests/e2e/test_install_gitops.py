@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.cluster import REPOSITORY
-from tests.support.objects import condition, job, run, schedule, state
+from tests.support.objects import condition, job, pool, run, schedule, state
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +71,7 @@ def test_argo_cd_and_flux_read_the_health_of_real_objects(api, real_operator, ku
     )
     api.apply(job("works"), job("fails", command=["sh", "-c", "exit 3"]), job("bad-tier", tier="Huge"))
     api.apply(schedule("yearly", "works", "@yearly"), schedule("bad-zone", "works", "@daily", timeZone="Mars/Base"))
+    api.apply(pool("open", 1), pool("paused", 0))
     api.apply(run("finished", "works"), run("failed", "fails"), run("running", "sleeps"))
     api.apply(run("suspended", "sleeps", suspend=True), run("killed", "sleeps", cancel=True))
     kubectl("apply", "--kustomize", "examples/gitops/staging")
@@ -83,6 +84,8 @@ def test_argo_cd_and_flux_read_the_health_of_real_objects(api, real_operator, ku
         ("Schedule", "yearly"): ("Healthy", "Current"),
         ("Schedule", "staging-orders-nightly"): ("Suspended", "Current"),
         ("Schedule", "bad-zone"): ("Degraded", "Failed"),
+        ("Pool", "open"): ("Healthy", "Current"),
+        ("Pool", "paused"): ("Suspended", "Current"),
         ("OnDemandRun", "finished"): ("Healthy", "Current"),
         ("OnDemandRun", "failed"): ("Degraded", "Failed"),
         ("OnDemandRun", "running"): ("Progressing", "InProgress"),
