@@ -209,6 +209,27 @@ def test_a_probe_and_a_repair_wait_for_a_slot_and_a_dry_run_does_not(full):
     assert started(full) == ["first", "repair"]
 
 
+def test_no_slot_is_held_between_the_tries_of_wait_until(sim):
+    sim.node.auto(lambda pod: Script(exit_code=int(label(pod, "run") == "polls" and len(started(sim)) == 1)))
+    sim.apply(pool("db", 1), job("j", pools=["db"]), job("waits", pools=["db"], waitUntil={"command": ["true"]}))
+    sim.apply(run("polls", "waits", priority=1), run("other", "j"))
+    sim.run_until(lambda: len(started(sim)) == 2, timeout=5)
+    assert [label(pod, "run") for pod in live(sim)] == ["other"]
+    sim.wait_for_state("polls", "FINISHED")
+    assert started(sim) == ["polls", "other", "polls", "polls"]
+
+
+def test_the_instances_of_a_for_each_share_the_pool(sim):
+    records = '[{"n": 1}, {"n": 2}, {"n": 3}, {"n": 4}, {"n": 5}]'
+    sim.node.auto(lambda pod: Script(message=records) if label(pod, "task") == "list" else FOREVER)
+    tasks = [task("list"), task("load", "list", forEach="list", pools=["db"])]
+    sim.apply(pool("db", 2), job("j", tasks=tasks), run("r", "j"))
+    sim.run_for(10)
+    assert (len(live(sim)), sim.get("Pool", "db")["status"]["queue"][0]["pods"]) == (2, 3)
+    finish_all(sim)
+    assert (status(sim, "r")["state"], len(started(sim))) == ("FINISHED", 6)
+
+
 def test_a_restart_without_the_pool_leaves_its_queue(full):
     queue_up(full, run("second", "j"), job("j"))
     edit(full, "OnDemandRun", "second", restartGeneration=1)
