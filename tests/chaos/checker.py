@@ -221,7 +221,7 @@ class Checker:
                     continue
                 before = [pods for key in task["dependsOn"] for pods in tasks[key][1]]
                 if "runIf" in task:
-                    is_allowed = any(pods and outcome(pods[-1]) != "succeeded" for pods in before)
+                    is_allowed = any(_may_have_failed(key, tasks) for key in task["dependsOn"])
                 else:
                     is_allowed = all(_has_succeeded_by(pods, started) for pods in before)
                 if not is_allowed:
@@ -281,6 +281,14 @@ def _may_be_spent(task, pods):
     outcomes = Counter(map(outcome, pods))
     charged = outcomes["failed"] + max(0, outcomes["disrupted"] + outcomes["unclear"] - task.get("maxDisruptions", 0))
     return not outcomes["succeeded"] and charged > task.get("maxRetries", 0)
+
+
+def _may_have_failed(key, tasks):
+    """A task that never started because a task before it failed counts as failed too."""
+    task, instances = tasks[key]
+    if any(instances):
+        return any(pods and outcome(pods[-1]) != "succeeded" for pods in instances)
+    return any(_may_have_failed(needed, tasks) for needed in task.get("dependsOn", []))
 
 
 def _has_succeeded_by(pods, when):

@@ -150,6 +150,16 @@ def test_a_task_that_starts_early_is_found(story):
     assert story.broken_rules() == {"a task started that its dependencies did not allow"}
 
 
+@pytest.mark.parametrize(("code", "is_found"), [(1, False), (0, True)])
+def test_a_failure_handler_may_start_only_after_a_failure_somewhere_before_it(story, code, is_found):
+    story.write(job("j", tasks=[task("a"), task("b", "a"), task("handler", "b", runIf="AtLeastOneFailed")]))
+    owner = story.run()
+    story.exit(story.pod(owner, "a"), code)
+    story.exit(story.pod(owner, "handler"))
+    story.write(owner, state="FAILED")
+    assert ("a task started that its dependencies did not allow" in story.broken_rules()) == is_found
+
+
 def test_too_many_runs_of_a_job_at_once_are_found(story):
     story.write(job("j", maxConcurrentRuns=1))
     first = story.run("first")
