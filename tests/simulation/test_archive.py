@@ -13,6 +13,7 @@ from hopsjobs.controller.gauges import read_gauges
 from hopsjobs.sdk.connection import Connection
 from hopsjobs.sdk.errors import Conflict, NotFound, RestAPIError
 from hopsjobs.sdk.project import Project
+from tests.simulation.alertmanager import URL
 from tests.simulation.kubelet import FOREVER, Script
 from tests.support.cli import hops, refusal
 from tests.support.client import ApiError
@@ -246,6 +247,41 @@ def test_an_attempt_that_no_leader_could_record_is_listed_as_missing(sim, folder
     (missing,) = stored(folder, "run.json")["archive"]["missing"]
     assert missing.endswith("/attempts/build/main/0/1.json")
     assert missing in hops("describe r").out
+
+
+def test_a_repair_misses_no_attempt_for_what_it_did_not_redo(sim, folder):
+    sim.node.auto(lambda pod: Script(exit_code=int((label(pod, "run"), label(pod, "instance")) == ("first", "1"))))
+    start(sim, "first", job("etl", instances=2))
+    sim.wait_for_state("first", "FAILED")
+    start(sim, "r", job("etl", instances=2), repairOf="first")
+    until_archived(sim)
+    assert stored(folder, "attempts/*/*/*/*.json")["pod"]["metadata"]["labels"]["hopsjobs.io/instance"] == "1"
+    assert stored(folder, "run.json")["archive"]["missing"] == []
+
+
+def test_a_run_whose_alert_cannot_be_sent_is_archived_at_once_and_pruned_later(sim, tmp_path):
+    sim.start(archive={"url": f"file://{tmp_path}"}, alertmanagerUrl=URL)
+    sim.alertmanager.status = 503
+    start(sim, manifest=job("etl", alerts=[{"status": "finished", "receiver": "team"}], history=NO_HISTORY))
+    sim.run_for(30)
+    assert stored(tmp_path, "run.json")["status"]["notices"]
+    sim.alertmanager.status = 200
+    until_pruned(sim)
+    assert "notices" not in stored(tmp_path, "run.json")["status"]
+
+
+def test_the_tries_of_a_wait_and_a_child_of_another_job_are_archived(sim, project, folder):
+    def script(pod):
+        is_early_try = "-wait" in pod["metadata"]["annotations"]["hopsjobs.io/node"] and label(pod, "attempt") < "3"
+        return Script(exit_code=int(is_early_try), log=f"{label(pod, 'job')}\n")
+
+    sim.node.auto(script)
+    sim.apply(job("other", history=NO_HISTORY))
+    tasks = [task("a", waitUntil={"command": ["true"], "everySeconds": 5}), task("b", runJob={"jobName": "other"})]
+    start(sim, manifest=job("etl", tasks=tasks, history=NO_HISTORY))
+    until_pruned(sim)
+    assert stored(folder, "run.json")["archive"]["missing"] == []
+    assert [line.split()[-1] for line in hops("logs r").out.splitlines()] == ["etl"] * 4 + ["other"]
 
 
 def test_a_kubelet_that_comes_back_in_time_gives_its_log(sim, folder):

@@ -62,11 +62,8 @@ class Store:
     def _store(self) -> ObjectStore:
         if self.url.startswith("file://"):
             return LocalStore(Path(self.url.removeprefix("file://")), mkdir=self._is_writer)
-        return from_url(
-            self.url,
-            client_options={"connect_timeout": "5s", "timeout": "30s"},
-            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=20)},
-        )
+        # A request times out after 30 s. Any `client_options` here would switch off those from the environment.
+        return from_url(self.url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=20)})
 
     def put(self, path: str, data: bytes) -> None:
         """Writes a small file, in place of any earlier one."""

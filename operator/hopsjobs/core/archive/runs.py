@@ -94,6 +94,8 @@ def missing_attempts(run: RunPaths, definition: Definition, status: RunStatus, s
         if node.makes_pods and entry.attempts:
             # The status has only the highest number of any instance, so it is exact for a task of one instance.
             numbers = range(1, (entry.attempts if entry.instances == 1 else 1) + 1)
-            expected = (run.attempt(node.id, index, n) for index in (*entry.finished, *entry.failed) for n in numbers)
+            # A repair's finished instances may be those of the run that it repairs.
+            instances = entry.failed if definition.spec.repair_of else entry.finished | entry.failed
+            expected = (run.attempt(node.id, instance, number) for instance in instances for number in numbers)
             missing += [path for path in expected if path not in stored]
     return missing
