@@ -16,12 +16,12 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.run_status import Children, RunStatus, State
 from hopsjobs.api.schedule import Coverage
 from hopsjobs.cli.commands import COMMANDS
-from hopsjobs.cli.files import read_text
 from hopsjobs.cli.parsing import options_class, parse
 from hopsjobs.cli.payloads import payload_of
-from hopsjobs.cli.run_commands import run_spec
+from hopsjobs.cli.run_request import run_spec
 from hopsjobs.cli.schedule_commands import timeline_cells
 from hopsjobs.cli.statements import Statement, parse_statements
+from hopsjobs.sdk.files import read_text
 from hopsjobs.sdk.progress_line import ProgressDisplay
 from tests.support.cli import hops, refusal
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hopsjobs.api import crds
-from hopsjobs.cli.documents import files_in, read_documents
+from hopsjobs.sdk.documents import files_in, read_documents
 from tests.support.cluster import REPOSITORY
 from tests.support.objects import job, run
 from tests.support.schemas import schema_errors

@@ -6,10 +6,10 @@ from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, check_nesting
 from hopsjobs.api.yaml_text import yaml_text
-from hopsjobs.cli.documents import Document, files_in, read_documents
 from hopsjobs.cli.options import FileOptions
 from hopsjobs.cli.output import note
 from hopsjobs.sdk.build import Builder
+from hopsjobs.sdk.documents import Document, files_in, read_documents
 
 # Client-side `kubectl apply` copies the whole object into an annotation, which holds 256 KiB.
 _CLIENT_SIDE_BYTES = 255 * 1024

@@ -13,10 +13,10 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.schedule import ScheduleSpec
-from hopsjobs.cli.schema import name_errors, schema_errors
 from hopsjobs.core.job.compiler import compile_job
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
+from hopsjobs.sdk.schema import name_errors, schema_errors
 
 _JOB = "spec.jobTemplate.spec"
 _POD = f"{_JOB}.template.spec"

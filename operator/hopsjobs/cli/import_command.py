@@ -3,10 +3,10 @@
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.yaml_text import yaml_text
 from hopsjobs.cli.cronjobs import Conversion, convert
-from hopsjobs.cli.documents import Document, files_in, read_documents, without_nulls
 from hopsjobs.cli.exit_codes import Exit
 from hopsjobs.cli.options import FileOptions
 from hopsjobs.cli.output import note, printable
+from hopsjobs.sdk.documents import Document, files_in, read_documents, without_nulls
 
 
 def import_cron_jobs(options: FileOptions) -> Exit:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hopsjobs.api import names
-from hopsjobs.api.crds import KINDS
 from hopsjobs.api.errors import InvalidInput, check_nesting, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.pool import PoolSpec
@@ -17,12 +16,10 @@ from hopsjobs.api.run import RunInputs, RunSpec
 from hopsjobs.api.schedule import ScheduleSpec
 from hopsjobs.api.settings import Settings
 from hopsjobs.api.task import KeyRef, RunJobWork
-from hopsjobs.cli.documents import Document, files_in, read_documents, without_nulls
 from hopsjobs.cli.exit_codes import Exit
 from hopsjobs.cli.options import LintOptions
 from hopsjobs.cli.output import note, print_data, printable
 from hopsjobs.cli.python_checks import python_problems
-from hopsjobs.cli.schema import name_errors, schema_errors
 from hopsjobs.core.job.compiler import CompiledJob, compile_job
 from hopsjobs.core.job.cycles import check_cycles
 from hopsjobs.core.job.function_inputs import is_rewritten
@@ -32,8 +29,9 @@ from hopsjobs.core.job.task_work import written_work
 from hopsjobs.core.run.validation import check_run_spec, resolve_window, validate_run, validate_scheduled_run
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.build import Builder
+from hopsjobs.sdk.documents import Document, files_in, read_documents, without_nulls
+from hopsjobs.sdk.schema import SPEC_MODELS, envelope_errors, is_ours, schema_errors
 
-_MODELS = {kind.name: kind.spec for kind in KINDS}
 _REWRITTEN = "Kubernetes drops null here, turns 1.0 into 1 and rounds very large integers"
 
 Key = tuple[str, str, str]
@@ -60,7 +58,7 @@ def lint(options: LintOptions) -> Exit:
     for path in files_in(options.files):
         try:
             found = read_documents(path)
-            documents += filter(_is_ours, found)
+            documents += filter(is_ours, found)
             config_maps += (document for document in found if document.kind == "ConfigMap")
         except InvalidInput as error:
             findings.append(Finding(error.field, "error", "", error.cause))
@@ -74,12 +72,6 @@ def lint(options: LintOptions) -> Exit:
     errors = sum(finding.level == "error" for finding in findings)
     note(f"objects: {len(documents)}, errors: {errors}, warnings: {len(findings) - errors}")
     return Exit.FAILED if errors or (options.strict and findings) else Exit.OK
-
-
-def _is_ours(document: Document) -> bool:
-    """Whether it is a hopsjobs object. A mistyped or missing API group counts, so that it is reported."""
-    group = str(document.data.get("apiVersion") or "").lower()
-    return "hopsjob" in group or document.kind == "OnDemandRun" or (not group and document.kind in _MODELS)
 
 
 class Linter:
@@ -116,13 +108,13 @@ class Linter:
             self._report(document, too_deep)
             return None
         spec = without_nulls(document.data.get("spec"))
-        errors = list(_envelope_errors(document)) or schema_errors(_MODELS[document.kind], spec)
+        errors = list(envelope_errors(document)) or schema_errors(SPEC_MODELS[document.kind], spec)
         first = self._documents.setdefault(_key(document), document)
         if first is not document and "name" in document.metadata:
             errors.append(InvalidInput("metadata.name", f"is also defined at {first.path}:{first.line_of()}"))
         for error in errors:
             self._report(document, error)
-        return None if errors else parse_model(_MODELS[document.kind], spec)
+        return None if errors else parse_model(SPEC_MODELS[document.kind], spec)
 
     def _check_alone(self, document: Document, spec: JobSpec | ScheduleSpec | RunSpec) -> None:
         written = document.data["spec"]
@@ -221,19 +213,6 @@ class Linter:
 
 def _key(document: Document) -> Key:
     return document.kind, str(document.metadata.get("namespace") or ""), str(document.metadata.get("name"))
-
-
-def _envelope_errors(document: Document) -> Iterator[InvalidInput]:
-    if document.data.get("apiVersion") != names.API_VERSION:
-        yield InvalidInput("apiVersion", f"must be {names.API_VERSION}")
-    if document.kind not in _MODELS:
-        yield InvalidInput("kind", f"must be one of {', '.join(_MODELS)}")
-    for key in document.data.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
-        yield InvalidInput(str(key), "is not a field; it may belong under spec")
-    if not isinstance(document.data.get("spec"), dict):
-        yield InvalidInput("spec", "is required")
-    if "name" in document.metadata or "generateName" not in document.metadata:
-        yield from name_errors(document.metadata.get("name"))
 
 
 def _child_jobs(spec: JobSpec) -> Iterator[tuple[str, RunJobWork]]:

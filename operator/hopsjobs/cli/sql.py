@@ -7,7 +7,6 @@ from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import RUNS
 from hopsjobs.api.run_status import ENDED_STATES
 from hopsjobs.cli.exit_codes import reporting_errors
-from hopsjobs.cli.files import read_text
 from hopsjobs.cli.list_commands import table_rows
 from hopsjobs.cli.lookup import active_runs, project_of
 from hopsjobs.cli.options import SqlOptions
@@ -15,6 +14,7 @@ from hopsjobs.cli.output import note, print_data
 from hopsjobs.cli.run_control import control_run
 from hopsjobs.cli.statements import Statement, parse_statements
 from hopsjobs.sdk.errors import NotFound
+from hopsjobs.sdk.files import read_text
 from hopsjobs.sdk.project import Project
 
 

@@ -22,8 +22,9 @@ from hopsjobs.sdk.execution import Execution, by_submission, without_dry_runs
 from hopsjobs.sdk.history import ARCHIVED_RUNS, runs_at, with_archived
 from hopsjobs.sdk.job_alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.naming import given_name
+from hopsjobs.sdk.run_arguments import Payload, Time, run_spec, time_text
 from hopsjobs.sdk.schedules import JobSchedule, put_schedule, schedules_of
-from hopsjobs.sdk.submit import Payload, Time, argument_list, range_spec, scalar_text, submit_run, time_text
+from hopsjobs.sdk.submit import submit_run
 
 DEFAULT_DASHBOARD_URL = "http://127.0.0.1:8080"
 
@@ -122,26 +123,26 @@ class Job:
         `payload` is a list of dictionaries, or JSON text. `ranges` maps a parameter to `(start, end[, step])`.
         Raises JobExecutionException if it waited and the run did not succeed.
         """
-        spec = {
-            "args": argument_list(args),
-            "startTime": time_text(start_time),
-            "endTime": time_text(end_time),
-            "logicalDate": time_text(logical_date),
-            "env": [{"name": key, "value": str(value)} for key, value in (env_vars or {}).items()],
-            "parameters": {key: scalar_text(value, key) for key, value in (parameters or {}).items()},
-            "ranges": [range_spec(key, bounds) for key, bounds in (ranges or {}).items()],
-            "parallelism": parallelism,
-            "phase": phase,
-            "noLifecycle": no_lifecycle,
-            "targets": targets,
-            "dirty": dirty,
-            "force": force,
-            "keepGoing": keep_going,
-            "dryRun": dry_run,
-            "fromSnapshot": from_snapshot,
-            "saveSnapshot": save_snapshot,
-            "priority": priority,
-        }
+        spec = run_spec(
+            args,
+            start_time=start_time,
+            end_time=end_time,
+            logical_date=logical_date,
+            env_vars=env_vars,
+            parameters=parameters,
+            ranges=ranges,
+            parallelism=parallelism,
+            phase=phase,
+            no_lifecycle=no_lifecycle,
+            targets=targets,
+            dirty=dirty,
+            force=force,
+            keep_going=keep_going,
+            dry_run=dry_run,
+            from_snapshot=from_snapshot,
+            save_snapshot=save_snapshot,
+            priority=priority,
+        )
         stored = self.client.get(JOBS, self.object_name)
         execution = Execution(self.client, submit_run(self.client, stored, spec, payload, name))
         if "app" not in stored["spec"]:

@@ -11,7 +11,7 @@ from hopsjobs.api.kinds import PODS
 from hopsjobs.core.archive.attempts import container_runs, is_no_log_answer, log_remark
 from hopsjobs.core.archive.paths import RunPaths
 from hopsjobs.core.ownership import is_our_pod, small_number
-from hopsjobs.core.run.attempts import AttemptResult
+from hopsjobs.core.run.attempts import AttemptResult, attempt_label
 from hopsjobs.core.run.pod_outcomes import pod_record, skip_reason
 from hopsjobs.sdk.archive import Archive, also_archived
 from hopsjobs.sdk.client import Client
@@ -98,7 +98,7 @@ class RunPod:
     @property
     def label(self) -> str:
         """Such as `load/2`, `verify/load/2` outside the build phase, or `load/2#3` for a third attempt."""
-        return f"{self.node_id.removeprefix('build/')}/{self.instance}" + (f"#{self.number}" if self.number > 1 else "")
+        return attempt_label(self.node_id, self.instance, self.number)
 
 
 def run_selector(run_uid: str) -> str:

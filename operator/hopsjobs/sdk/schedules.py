@@ -14,7 +14,8 @@ from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.execution import Execution
-from hopsjobs.sdk.submit import Time, submit_run, time_text
+from hopsjobs.sdk.run_arguments import Time, time_text
+from hopsjobs.sdk.submit import submit_run
 
 
 class JobSchedule:

@@ -131,6 +131,11 @@ class ChildAttempt(Attempt):
     """How long its earlier waits for Pools lasted."""
 
 
+def attempt_label(node_id: str, instance: int, number: int) -> str:
+    """What marks an attempt's log lines among those of others."""
+    return f"{node_id.removeprefix('build/')}/{instance}" + (f"#{number}" if number > 1 else "")
+
+
 def stop_signal(reason: StopReason) -> str:
     """The signal that stops a child run."""
     return f"{STOP_SIGNAL} {reason}"

@@ -10,12 +10,35 @@ import celpy
 from celpy.adapter import json_to_cel
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from hopsjobs.api import names
 from hopsjobs.api.base import RULES, Manifest, ObjectName
-from hopsjobs.api.crds import structural_schema
+from hopsjobs.api.crds import KINDS, structural_schema
 from hopsjobs.api.errors import InvalidInput, field_path
+from hopsjobs.sdk.documents import Document
 
+SPEC_MODELS = {kind.name: kind.spec for kind in KINDS}
 _schema_of = cache(structural_schema)
 _NAME = TypeAdapter[str](ObjectName)
+
+
+def is_ours(document: Document) -> bool:
+    """Whether it is a hopsjobs object. A mistyped or missing API group counts, so that it is reported."""
+    group = str(document.data.get("apiVersion") or "").lower()
+    return "hopsjob" in group or document.kind == "OnDemandRun" or (not group and document.kind in SPEC_MODELS)
+
+
+def envelope_errors(document: Document) -> Iterator[InvalidInput]:
+    """What is wrong in one of our objects outside its spec."""
+    if document.data.get("apiVersion") != names.API_VERSION:
+        yield InvalidInput("apiVersion", f"must be {names.API_VERSION}")
+    if document.kind not in SPEC_MODELS:
+        yield InvalidInput("kind", f"must be one of {', '.join(SPEC_MODELS)}")
+    for key in document.data.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
+        yield InvalidInput(str(key), "is not a field; it may belong under spec")
+    if not isinstance(document.data.get("spec"), dict):
+        yield InvalidInput("spec", "is required")
+    if "name" in document.metadata or "generateName" not in document.metadata:
+        yield from name_errors(document.metadata.get("name"))
 
 
 def name_errors(name: Any) -> list[InvalidInput]:

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.cli.files import read_text
+from hopsjobs.sdk.files import read_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _MAX_VALUES = 1_000_000
