@@ -609,6 +609,11 @@ spec:
               revision:
                 type: string
                 description: The ControllerRevision that holds the Job as this run uses it.
+              images:
+                description: The images that its ended pods ran, as `NAME@DIGEST`; the first 50.
+                items:
+                  type: string
+                type: array
               restartGeneration:
                 description: The last `restartGeneration` that was carried out, its parent's restarts included.
                 type: integer

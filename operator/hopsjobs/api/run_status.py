@@ -155,6 +155,8 @@ class RunStatus(ObjectStatus):
     job_uid: str | None = None
     revision: str | None = None
     """The ControllerRevision that holds the Job as this run uses it."""
+    images: list[str] = Field(default_factory=list)
+    """The images that its ended pods ran, as `NAME@DIGEST`; the first 50."""
     restart_generation: int = 0
     """The last `restartGeneration` that was carried out, its parent's restarts included."""
     restarts: int = 0

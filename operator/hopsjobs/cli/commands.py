@@ -23,6 +23,7 @@ SECTIONS = {
         "runs": Command("RunsOptions", "list_commands.list_runs", "List the runs, or those of one Job, newest first"),
         "describe": Command("DescribeOptions", "describe.describe", "Show a run as a tree of tasks"),
         "logs": Command("LogsOptions", "log_commands.show_logs", "Print the logs of a run's pods"),
+        "diff": Command("DiffOptions", "versions.diff", "Show what changed between two runs, or since a run"),
         "repair": Command("RepairOptions", "run_commands.repair", "Redo what failed in a run, and what depends on it"),
         "cancel": Command("CancelOptions", _CONTROL, "Stop a run for good"),
         "ui": Command("DashboardOptions", "dashboard.serve", "Serve the dashboard"),

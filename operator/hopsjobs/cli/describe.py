@@ -13,6 +13,7 @@ from hopsjobs.cli.history import find_run
 from hopsjobs.cli.lookup import project_of
 from hopsjobs.cli.options import DescribeOptions
 from hopsjobs.cli.output import console, duration_text, print_object, printable
+from hopsjobs.cli.versions import version_fields
 from hopsjobs.core.archive.runs import archive_summary
 from hopsjobs.core.job.graph import Node
 from hopsjobs.core.run.frozen_inputs import effective_spec
@@ -72,6 +73,7 @@ def _summary_fields(execution: Execution) -> Iterator[tuple[str, object]]:
     yield "Payload", status.payload_records is not None and f"{status.payload_records} records"
     yield "App", status.app_url
     yield "Snapshot", status.snapshot
+    yield from version_fields(execution)
     yield "Archived", archive_summary(execution.manifest)
 
 

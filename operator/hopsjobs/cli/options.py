@@ -131,6 +131,16 @@ class DescribeOptions(ClusterOptions):
     output: Output = None
 
 
+class DiffOptions(ClusterOptions):
+    """The options of `diff`."""
+
+    name: RunName
+    other: Annotated[
+        str | None, Argument(metavar="[RUN|JOB]", help="the default is the first run's Job as it is now")
+    ] = None
+    interval: Interval = None
+
+
 class InspectOptions(ClusterOptions):
     """The options of `job inspect`."""
 

@@ -89,6 +89,8 @@ class PodAttempt(Attempt):
 
     version: int = 0
     host: str = ""
+    image: str = ""
+    """The image with its digest, once the kubelet has reported it."""
     pools: tuple[str, ...] = ()
     ready: bool = False
     exit_code: int | None = None

@@ -16,6 +16,7 @@ from hopsjobs.api.reasons import Reason
 from hopsjobs.api.times import format_time
 from hopsjobs.core.ownership import is_our_pod, small_number
 from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, Attempt, AttemptResult, PodAttempt, StopReason
+from hopsjobs.core.run.images import image_of
 from hopsjobs.runner.report import SETUP_FAILED, SKIPPED
 
 _SETUP_ERRORS = {
@@ -72,6 +73,7 @@ def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
         version=int(metadata["resourceVersion"]),
         revision=intern(annotations.get(names.REVISION_ANNOTATION, "")),
         created_at=_time(metadata.get("creationTimestamp")),
+        image=image_of(pod),
         host=intern(pod["spec"].get("nodeName", "")),
         pools=tuple(set(pools.split(","))) if (pools := annotations.get(names.POOLS_ANNOTATION)) else (),
         deleting_until=_time(metadata.get("deletionTimestamp")),

@@ -16,6 +16,8 @@ from hopsjobs.api.task import Task
 from hopsjobs.core.alerts import long_running, run_notices, with_interval
 from hopsjobs.core.job.graph import NodeKind, phases_for
 from hopsjobs.core.records import RunRecord
+from hopsjobs.core.run.attempts import PodAttempt
+from hopsjobs.core.run.images import with_images
 from hopsjobs.core.run.plan import DesiredState, PlanInput, RunPlan
 from hopsjobs.core.run.pools import update_pool_wait
 from hopsjobs.core.run.refusals import Refusal, set_refusal_condition
@@ -53,6 +55,7 @@ def summarize(plan_input: PlanInput, plan: RunPlan, table: TaskTable) -> RunStat
         _set(status, failure.state, failure.reason, _message(plan_input, failure))
     if plan_input.restart_error and not status.ended:
         status.message = f"It cannot restart with today's Job: {plan_input.restart_error}\n{status.message}".strip()
+    status.images = with_images(before.images, (each.image for each in plan.releases if isinstance(each, PodAttempt)))
     _count(table, status, is_parent)
     update_pool_wait(plan_input, plan, status)
     _update_deadline(plan_input, plan, status)
