@@ -50,6 +50,17 @@ def test_the_alert_of_a_backfill_has_its_window_and_the_error_of_its_first_child
         assert part in body["message"]
 
 
+def test_a_late_interval_is_told_of_with_a_link_to_its_job(sim, inbox):
+    sim.apply(job("j", alerts=[{"receiver": "team", "status": "late", "afterSeconds": 30}]))
+    sim.apply(schedule("s", "j", "*/5 * * * *"))
+    sim.run_until(lambda: inbox.posts)
+    ((_, body),) = inbox.posts
+    assert body["title"] == "test/s (Job j): late"
+    assert "https://jobs.example.com/namespaces/test/jobs/j" in body["message"]
+    assert "2026-06-01" in body["message"]
+    sim.run_until(lambda: "notices" not in sim.get("Schedule", "s")["status"], timeout=60)
+
+
 def test_an_alert_with_nowhere_to_go_does_not_stay_in_the_outbox(sim, inbox):
     sim.apply(job("j", alerts=[{"receiver": "nobody", "status": "failed"}]), run("r", "j"))
     sim.wait_for_state("r", "FAILED")
