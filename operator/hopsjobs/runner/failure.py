@@ -5,8 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
+from . import layout
 from .places import ARCHIVE, MESSAGE_FILE
 from .report import MESSAGE_LIMIT, SETUP_FAILED, SKIPPED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import TracebackType
 
 _HEADLINE_LIMIT = 500
 # The name of the exception that `context.skip` raises. A program may have imported another copy of its class.
@@ -95,6 +100,19 @@ def explain(error: BaseException) -> int:
     report_failure(
         f"{where}{type(cause).__name__}: {text}", "".join(traceback.format_exception(type(cause), cause, frames))
     )
+    if frames and layout.DEBUGGER_VARIABLE in os.environ:
+        _debug(frames)
     code = cause.code if isinstance(cause, SystemExit) else 1
     # An exit in the middle of a slice is no success, since records are left over.
     return code if isinstance(code, int) and code % 256 else 1
+
+
+def _debug(frames: TracebackType) -> None:
+    """Opens pdb where the error was raised. It has the user's terminal, while the program's output is the log."""
+    import pdb
+
+    source, target = map(int, os.environ[layout.DEBUGGER_VARIABLE].split(","))
+    with open(source) as commands, open(target, "w", buffering=1) as screen:
+        debugger = pdb.Pdb(stdin=commands, stdout=screen)
+        debugger.reset()
+        debugger.interaction(None, frames)

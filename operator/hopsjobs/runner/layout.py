@@ -21,3 +21,5 @@ CODE_FOLDER = "code"
 INPUT_VARIABLE = "HOPS_INPUT_"
 # Set by the runner for `context.parameters`: a JSON object with the type and the variable of each parameter.
 PARAMETER_TYPES_VARIABLE = "HOPS_PARAMETER_TYPES"
+# Set by `--pdb` in a local run: the file descriptors from which the debugger reads and to which it writes, as `3,4`.
+DEBUGGER_VARIABLE = "HOPS_DEBUGGER"
