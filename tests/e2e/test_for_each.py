@@ -7,7 +7,7 @@ import pytest
 import hopsjobs
 from tests.support.cli import hops
 from tests.support.hours import wait_for_coverage, window
-from tests.support.objects import job, label, run, schedule, task
+from tests.support.objects import IMAGE, job, label, run, schedule, task
 
 pytestmark = pytest.mark.slow
 PATIENCE = 240
@@ -53,10 +53,10 @@ def test_a_for_each_over_another_gets_more_than_one_config_map_holds(api, real_o
     large = "def work(record):\n    return [{'n': record['output'], 'text': 'é' * 1000}] * 300"
     count = "grep -o '\"n\":.' $HOPS_PAYLOAD_FILE | uniq -c"
     tasks = [
-        task("list", command=["sh", "-c", "echo [1, 2] > $HOPS_OUTPUT_FILE"]),
+        task("list", image=IMAGE, command=["sh", "-c", "echo [1, 2] > $HOPS_OUTPUT_FILE"]),
         task("expand", "list", forEach="list", python={"script": large, "function": "work"}),
-        task("count", "expand", forEach="expand", instances=1, command=["sh", "-c", count]),
+        task("count", "expand", forEach="expand", instances=1, image=IMAGE, command=["sh", "-c", count]),
     ]
-    api.apply(job("j", tasks=tasks), run("r", "j"))
+    api.apply(job("j") | {"spec": {"tasks": tasks}}, run("r", "j"))
     api.wait_for_state("r", "FINISHED", timeout=PATIENCE)
     assert api.logs(api.wait_for_pod(task="count")).split() == ["300", '"n":1', "300", '"n":2']

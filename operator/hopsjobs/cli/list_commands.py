@@ -189,7 +189,7 @@ def inspect(options: InspectOptions) -> None:
     return _section(
         "Targets",
         ("KEY", "PHASES", "DEPENDS ON", "INSTANCES", "RUNS"),
-        [(t.key, ",".join(phases_of(t)), ",".join(t.depends_on), t.instances or 1, _work(t)) for t in tasks],
+        [(t.key, ",".join(phases_of(t)), ",".join(t.depends_on), _instances(t), _work(t)) for t in tasks],
     )
 
 
@@ -197,6 +197,10 @@ def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]
     if rows:
         print(f"\n{title}:")
         print_table(header, rows, "  ")
+
+
+def _instances(task: Task) -> str:
+    return f"forEach {task.for_each}" if task.for_each else str(task.instances or 1)
 
 
 def _work(task: Task) -> str:

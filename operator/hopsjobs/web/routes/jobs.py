@@ -135,7 +135,9 @@ def split_for_job(caller: PageCaller, name: Name, form: RunForm) -> Manifest:
     """Preview how a payload would be split over a stored Job's instances."""
     job = caller.project.client.get(JOBS, name)
     instances = {
-        key: task.instances or 1 for key, task in compile_job(read_spec(job["spec"])).tasks.items() if not task.run_job
+        key: task.instances or 1
+        for key, task in compile_job(read_spec(job["spec"])).tasks.items()
+        if not (task.run_job or task.for_each)
     }
     return _split(form.payload, instances, job["metadata"]["uid"])
 
