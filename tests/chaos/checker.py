@@ -56,7 +56,9 @@ def gap_at(coverage, fire):
 
 
 def claims(coverage, fire):
-    return "through" in coverage and coverage["from"] < fire <= coverage["through"] and not gap_at(coverage, fire)
+    # With `totalGaps`, the status says nothing of the time before the gaps that it lists.
+    known = coverage["gaps"][0] if "totalGaps" in coverage else coverage
+    return "through" in coverage and known["from"] < fire <= coverage["through"] and not gap_at(coverage, fire)
 
 
 def is_in_use(pool):

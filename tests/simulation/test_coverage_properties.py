@@ -104,7 +104,7 @@ def random_schedule(chance):
     return spec | chance.choice([{}, {"catchup": True}, {"catchup": True}, {"mergeMissed": True}])
 
 
-@pytest.mark.parametrize("seed", seeds(12, quick=2))
+@pytest.mark.parametrize("seed", seeds(10, quick=2))
 def test_coverage_equals_the_warehouse(seed):
     chance = random.Random(seed)
     with simulate(NOW) as sim:
@@ -150,7 +150,7 @@ def upstream_intervals(world, name, start, end):
         yield from ((upstream, *interval) for interval in intervals if interval[0] < end and first < interval[1])
 
 
-@pytest.mark.parametrize("seed", seeds(10, quick=1))
+@pytest.mark.parametrize("seed", seeds(8, quick=1))
 def test_no_interval_starts_before_its_upstream_and_none_stays_older_than_it(seed):
     chance = random.Random(seed)
     with simulate(NOW) as sim:

@@ -149,6 +149,30 @@ def test_a_backfills_child_waits_for_upstream_without_a_pod(sim, warehouse):
     sim.wait_for_state("b", "FINISHED")
 
 
+def test_the_repair_of_a_child_that_was_cancelled_while_it_waited_waits_too(sim, warehouse):
+    add(sim, "down", "@hourly", "absent", start=0)
+    sim.apply(backfill("b", -1, 0, "down"))
+    rest(sim)
+    sim.patch("OnDemandRun", "b", {"spec": {"cancel": True}})
+    rest(sim)
+    sim.apply(run("repair", "down", repairOf=name_of(sim.runs(parent="b")[0])))
+    rest(sim)
+    assert (sim.get("OnDemandRun", "repair")["status"]["reason"], sim.pods()) == ("WaitingForUpstream", [])
+
+
+def test_a_berlin_day_waits_for_all_25_of_its_hours():
+    with simulate("2026-10-25T22:30:00Z") as sim:
+        warehouse, start = Warehouse(sim), {"startTime": "2026-10-24T22:00:00Z"}
+        add(sim, "hours", "@hourly", maxIntervalsPerRun=12, **start)
+        add(sim, "days", "@daily", "hours", timeZone="Europe/Berlin", **start)
+        rest(sim)
+        sim.jump_to("2026-10-25T23:00:00Z")
+        rest(sim)
+        *hours, day = warehouse.writes
+        assert [(each.end - each.start).total_seconds() / 3600 for each in warehouse.writes] == [12, 12, 1, 25]
+        assert hours[-1].ended < day.began
+
+
 @pytest.mark.parametrize(("when_stale", "downstream"), [("Mark", True), ("Rerun", True), ("Rerun", False)])
 def test_after_a_reload_each_downstream_interval_runs_once_in_order(sim, warehouse, when_stale, downstream):
     add_chain(sim, whenStale=when_stale)

@@ -30,7 +30,7 @@ class Write:
 
 
 class Warehouse:
-    """A pod spoils its window of a table when it starts, and has filled it if it exits with 0."""
+    """A pod spoils its window of a table when it starts, and has filled it if it exits with 0 by itself."""
 
     def __init__(self, sim):
         self.sim, self._writes, self._ticks = sim, {}, count()
@@ -68,7 +68,11 @@ class Warehouse:
             self._writes[uid] = Write(table, start, end, label(pod, "run"), next(self._ticks))
         write = self._writes[uid]
         if write.ended is None and (pod_status.has_ended(pod) or change.new is None):
-            write.ended, write.succeeded = next(self._ticks), pod["status"].get("phase") == "Succeeded"
+            was_stopped = "activeDeadlineSeconds" in pod["spec"]
+            write.ended, write.succeeded = (
+                next(self._ticks),
+                pod["status"].get("phase") == "Succeeded" and not was_stopped,
+            )
 
 
 def intervals_of(cron, zone, start, end):

@@ -25,8 +25,8 @@ from hopsjobs.core.schedule.turns import Wait
 class Intervals:
     """Follows runs and Schedules. Each index is by Schedule, then by a run's UID unless it says otherwise."""
 
-    def __init__(self, caches: Caches, queue: WorkQueue) -> None:
-        self._caches, self._queue = caches, queue
+    def __init__(self, caches: Caches, queue: WorkQueue, schedules_by_job: Index[ScheduleRecord]) -> None:
+        self._caches, self._queue, self._schedules_by_job = caches, queue, schedules_by_job
         self.works: Index[IntervalWork] = Index()
         """The runs whose end the Schedule's status has not taken in. Deleted ones stay until then."""
         self.reserved: Index[TimeRange] = Index()
@@ -96,10 +96,9 @@ class Intervals:
         """Takes a run out of `resuming`."""
         if self.resuming.get(run.namespace, run.job, run.uid):
             self.resuming.set(run.namespace, run.job, run.uid, None)
-            for schedule in self._caches.schedules:
-                if (schedule.namespace, schedule.job) == (run.namespace, run.job):
-                    self._queue.add(Key(SCHEDULES.kind, run.namespace, schedule.name))
-                    self._wake_waiting_runs(run.namespace, schedule.name)
+            for schedule in self._schedules_by_job.of(run.namespace, run.job):
+                self._queue.add(Key(SCHEDULES.kind, run.namespace, schedule.name))
+                self._wake_waiting_runs(run.namespace, schedule.name)
 
     def mark_recorded(self, namespace: str, schedule: str, works: Iterable[IntervalWork]) -> None:
         """The Schedule's stored status now holds these runs, so those that had ended may be pruned."""

@@ -19,7 +19,7 @@ from hopsjobs.core.job.admission import Admission
 from hopsjobs.core.job.cycles import reachable
 from hopsjobs.core.job.priority import own_priority, rank_of
 from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, next_due
-from hopsjobs.core.run.attempts import ChildAttempt, child_attempt
+from hopsjobs.core.run.attempts import ChildAttempt, PodAttempt, child_attempt
 from hopsjobs.core.run.pod_outcomes import PodRecord
 
 JOB_FLUSH_SECONDS = 2.0
@@ -37,10 +37,10 @@ class Relations:
         """By Job, then UID; so is the next."""
         self.ended_runs: Index[RunRecord] = Index()
         self.admission = Admission(partial(rank_of, find_run=caches.runs.get, find_job=caches.job))
-        self.intervals = Intervals(caches, queue)
         self.schedules: Index[ScheduleRecord] = Index()
         """By Job, then name; so is the next."""
         self.downstream: Index[JobRecord] = Index()
+        self.intervals = Intervals(caches, queue, self.schedules)
         self.trackers: Index[Tracker] = Index()
         """By the run's name, then its UID."""
         self.pool_queues = PoolQueues(self.admission, queue, self.trackers.get)
@@ -62,11 +62,8 @@ class Relations:
         for run in self.active_runs:
             if slots := self.admission.pools_if_used(run.namespace):
                 slots.unplanned_runs.add(run.uid)
-            if (
-                not run.started
-                and (tracker := self.trackers.get(run.namespace, run.name, run.uid))
-                and tracker.attempts
-            ):
+            tracker = None if run.started else self.trackers.get(run.namespace, run.name, run.uid)
+            if tracker and any(isinstance(attempt, PodAttempt) for attempt in tracker.all()):
                 self.intervals.resuming.set(run.namespace, run.job, run.uid, run)
         # A first look at thousands of Jobs and Schedules takes seconds, for which no run or due fire should wait.
         soonest_first = sorted(caches.schedules, key=next_due)

@@ -306,7 +306,9 @@ def _has_worked(status: Manifest) -> bool:
         only_attempt = attempts == 1 and task.get("instances", 1) == 1
         return not attempts or (only_attempt and task["state"] == State.INITIALIZATION_FAILED)
 
-    return "revision" in status and not ("tasks" in status and all(map(never_started, status["tasks"])))
+    # A run that had to be given up may have pods that its tasks do not show.
+    is_complete = "tasks" in status and status["state"] != State.FRAMEWORK_FAILURE
+    return "revision" in status and not (is_complete and all(map(never_started, status["tasks"])))
 
 
 def _shared(text: str | None) -> str | None:

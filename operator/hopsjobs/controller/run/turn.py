@@ -104,7 +104,7 @@ async def turn_of(scope: Scope, job: JobSpec, spec: RunSpec, original: Original 
         if state is None or state.spec.job_name != run.job:
             continue
         if original and run.started:
-            request = _for_repair(job, spec, run, state)
+            request = _for_repair(job, spec, run, state, TimeRange(start, end))
         else:
             request = await _for_run(scope, job, spec, run, state, TimeRange(start, end), now)
         if request:
@@ -128,11 +128,14 @@ async def find_differing_input(scope: Scope, job: JobSpec, run: RunInputs, state
     return None if await parse_text(len(first) + len(second), lambda: is_same_payload(first, second)) else "payload"
 
 
-def _for_repair(job: JobSpec, spec: RunSpec, original: RunRecord, state: ScheduleState) -> IntervalRequest | None:
+def _for_repair(
+    job: JobSpec, spec: RunSpec, original: RunRecord, state: ScheduleState, window: TimeRange
+) -> IntervalRequest | None:
     """A repair has the payload and the intervals of the run that it repairs."""
     span = next((TimeRange(start, end) for name, start, end in original.covers if name == state.name), None)
     if span is None or differing_input(job, spec, state.spec.run or RunInputs()):
-        return None
+        span = state.timetable and state.timetable.span_overlapping(window)
+        return IntervalRequest(state.name, span, False, waits_for_upstream=True) if span and original.schedule else None
     # A re-run that touched nothing left its intervals covered, and is still to be done.
     is_needless = original.worked or original.origin is Origin.SCHEDULE
     return IntervalRequest(state.name, span, waits_for_upstream=bool(original.schedule), skips_if_covered=is_needless)
@@ -144,7 +147,7 @@ async def _for_run(
     timetable, relations = state.timetable, scope.ctx.relations
     if timetable is None:
         return None
-    waits = skips = run.origin is Origin.SCHEDULE
+    waits, skips = run.schedule is not None, run.origin is Origin.SCHEDULE
     made_here = relations.intervals.created.get(run.namespace, state.name, run.name)
     if run.body and run.previous_fire and run.fire and made_here == spec_hash(run.body["spec"]):
         # It has the interval and inputs that the Schedule had at the fire, even if that was edited since.

@@ -49,7 +49,7 @@ class Missing(NamedTuple):
         )
 
 
-def blockers(state: ScheduleState, span: TimeRange, schedules: Schedules) -> list[Blocker]:
+def blockers(state: ScheduleState, span: TimeRange, schedules: Schedules, limit: int | None = None) -> list[Blocker]:
     """What keeps the intervals of a span from starting: earlier intervals under `inOrder`, then upstream data.
 
     To follow a chain, ask again for a blocker whose reason is Waiting or Stale, with its Schedule and the
@@ -58,7 +58,7 @@ def blockers(state: ScheduleState, span: TimeRange, schedules: Schedules) -> lis
     if state.timetable is None:
         return []
     found = [*earlier_missing(state, span), *upstream_missing(state, span, schedules)]
-    return [each.blocker(state.timetable) for each in found]
+    return [each.blocker(state.timetable) for each in found[:limit]]
 
 
 def upstream_missing(state: ScheduleState, span: TimeRange, schedules: Schedules) -> Iterator[Missing]:

@@ -67,7 +67,9 @@ class Pending:
 
     def waiting_for(self, blocked: list[TimeRange], now_stored: ScheduleState) -> list[Blocker]:
         """The first few things that the blocked spans need, given the Schedule as it is about to be stored."""
-        found = chain.from_iterable(blockers(now_stored, span, self.schedules) for span in blocked[:_LISTED_BLOCKERS])
+        found = chain.from_iterable(
+            blockers(now_stored, span, self.schedules, _LISTED_BLOCKERS) for span in blocked[:_LISTED_BLOCKERS]
+        )
         return list(islice({blocker.message: blocker for blocker in found}.values(), _LISTED_BLOCKERS))
 
     def _ready(self, spans: list[TimeRange]) -> list[TimeRange]:

@@ -68,7 +68,7 @@ def wait_for_upstream(
     """Waits until the intervals are ready under the Schedule's `waitFor` and `inOrder`."""
     if not request.waits_for_upstream:
         return None
-    if found := blockers(state, request.span, schedules):
+    if found := blockers(state, request.span, schedules, 1):
         return Wait(Reason.WAITING_FOR_UPSTREAM, f"Waiting for {found[0].message}.")
     if behind := next((each for each in ancestors(state, schedules) if not is_up_to_date(each, schedules)), None):
         return for_status(behind.name)
