@@ -213,6 +213,12 @@ def test_a_schedule_is_made_updated_paused_and_removed(api, project):
     assert (scheduled.job_schedule, len(api.list("Schedule"))) == (None, 1)
 
 
+def test_scheduling_again_keeps_a_start_in_the_past(api, project):
+    scheduled, start = make(project), datetime(2025, 6, 1, tzinfo=UTC)
+    scheduled.schedule("@hourly", start_time=start, catchup=True)
+    assert scheduled.schedule("@hourly", catchup=True).start_date_time == start
+
+
 def test_alerts_are_made_and_found_beside_those_written_in_yaml(api, project):
     alerted = make(project, alerts=[{"receiver": "yaml", "status": "killed"}])
     alert = alerted.create_alert(receiver="email", status="failed", severity="critical")

@@ -185,7 +185,8 @@ def test_a_status_and_runs_from_before_exact_coverage_go_on(sim, warehouse):
     sim.node.auto(FOREVER)
     other = backfill("other", -3, -2)
     other["spec"]["parameters"] = {"region": "apac"}
-    sim.apply(backfill("b", -4, -3), other)
+    failed_child = min(map(name_of, sim.runs(parent="failed")))
+    sim.apply(backfill("b", -2, -1), other, run("repair", "s", repairOf=failed_child))
     sim.settle()
     sim.kill()
     sim.patch("Schedule", "s", {"status": {"tracking": None}}, "status")
@@ -195,8 +196,8 @@ def test_a_status_and_runs_from_before_exact_coverage_go_on(sim, warehouse):
         if pod["status"]["phase"] == "Running":
             sim.node.exit(pod, 0)
     sim.start()
-    assert gaps(sim) == [(-3, -2, "Failed"), (-2, -1, "Skipped")]
-    assert {state(sim.get("OnDemandRun", name)) for name in ("b", "other")} == {"FINISHED"}
+    assert gaps(sim) == [(-3, -2, "Failed")]
+    assert {state(sim.get("OnDemandRun", name)) for name in ("b", "other", "repair")} == {"FINISHED"}
 
 
 def test_a_scheduled_run_waits_for_no_write_to_its_schedule(sim, warehouse):

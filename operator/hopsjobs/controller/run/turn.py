@@ -134,7 +134,7 @@ def _for_repair(
     """A repair has the payload and the intervals of the run that it repairs."""
     span = next((TimeRange(start, end) for name, start, end in original.covers if name == state.name), None)
     if span is None or differing_input(job, spec, state.spec.run or RunInputs()):
-        span = state.timetable and state.timetable.span_overlapping(window)
+        span = state.timetable.span_overlapping(window) if state.timetable else None
         return IntervalRequest(state.name, span, False, waits_for_upstream=True) if span and original.schedule else None
     # A re-run that touched nothing left its intervals covered, and is still to be done.
     is_needless = original.worked or original.origin is Origin.SCHEDULE
