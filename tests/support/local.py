@@ -2,6 +2,7 @@
 
 from textwrap import dedent
 
+import psutil
 import yaml
 
 
@@ -34,3 +35,10 @@ def write(folder, *manifests):
 
 def states(run):
     return {entry.key: entry.state for _, entry in run.tasks() if not entry.probe}
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

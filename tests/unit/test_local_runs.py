@@ -4,7 +4,6 @@ import inspect
 import json
 from datetime import date
 
-import psutil
 import pytest
 
 from hopsjobs import InvalidInput, Job
@@ -13,7 +12,7 @@ from hopsjobs.sdk.errors import NotFound
 from hopsjobs.sdk.run_arguments import run_spec
 from hopsjobs.testing import run_local
 from tests.support.cluster import REPOSITORY
-from tests.support.local import job, python, sh, states, write
+from tests.support.local import is_gone, job, python, sh, states, write
 
 EXAMPLES = REPOSITORY / "examples"
 SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "data": {"password": "czNjcmV0"}}
@@ -28,13 +27,6 @@ def run(tmp_path, monkeypatch):
 
 def log(run):
     return "".join(run.logs())
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_it_takes_every_argument_of_job_run():

@@ -47,4 +47,6 @@ def _dispatch(words: list[str]) -> int:
     from hopsjobs.cli.exit_codes import reporting_errors
 
     module, function = COMMANDS[name].handler.split(".")
+    if any(getattr(options, option, None) for option in ("local", "env_file", "pdb")):
+        module = "local_commands"
     return reporting_errors(lambda: getattr(import_module(f"hopsjobs.cli.{module}"), function)(options))

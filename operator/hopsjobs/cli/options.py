@@ -59,7 +59,15 @@ class SubmitOptions(ClusterOptions):
     output: Output = None
 
 
-class RunOptions(SubmitOptions):
+class LocalOptions(SubmitOptions):
+    """The options of the commands that also work without a cluster."""
+
+    local: Annotated[Repeated, Option(metavar="PATH", help="run on this machine, from a file or folder")] = None
+    env_file: Annotated[str | None, Option(metavar="FILE", help="with --local: keys of Secrets and ConfigMaps")] = None
+    pdb: Annotated[bool, Option("--pdb", help="with --local: debug a Python task where it raises")] = False
+
+
+class RunOptions(LocalOptions):
     """The options of `run` and `job PHASE`."""
 
     example = "etl region=eu day:start=2026-06-01 day:end=2026-07-01 day:step=P1D -j 4 --follow"
@@ -81,7 +89,7 @@ class RunOptions(SubmitOptions):
     save_snapshot: Annotated[str | None, Option(metavar="NAME", help="keep the workspace under this name")] = None
 
 
-class BackfillOptions(SubmitOptions):
+class BackfillOptions(LocalOptions):
     """The options of `backfill`."""
 
     example = "etl-hourly --start 2026-06-01 --end 2026-06-08 -j 4"

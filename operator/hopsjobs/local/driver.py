@@ -17,12 +17,13 @@ from hopsjobs.core.pods.pod import PodBundle, build_pod
 from hopsjobs.core.records import run_record
 from hopsjobs.core.run import output_rules, startup
 from hopsjobs.core.run.attempts import Attempt, PodAttempt
-from hopsjobs.core.run.child_runs import attempt_name, child_manifest, child_payload_name
+from hopsjobs.core.run.child_runs import attempt_name, child_manifest, child_payload_name, other_job
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.instances import after_refused_launch
 from hopsjobs.core.run.plan import Collect, Intent, Launch, PlanInput, RunPlan, Signal, Step, Stop, intent_of
 from hopsjobs.core.run.planner import plan_run
 from hopsjobs.core.run.summary import Subscribers, conclude
+from hopsjobs.local.backfills import Backfills
 from hopsjobs.local.manifests import Manifests
 from hopsjobs.local.process import Process
 from hopsjobs.local.run import LocalRun
@@ -37,6 +38,7 @@ class Host(Protocol):
     manifests: Manifests
     folder: Path
     admission: Admission
+    backfills: Backfills
     runs: dict[str, LocalRun]
 
     def add_run(self, manifest: Manifest) -> LocalRun:
@@ -121,11 +123,13 @@ class RunDriver:
         job = host.manifests.jobs[run.job_name]
         if verdict := startup.reason_not_to_start(run.body["metadata"], run.spec, intent, job, now):
             return verdict
+        if verdict := host.backfills.reason_to_wait(run, host.runs.get(run.record.parent or "")):
+            return verdict
         cap = host.manifests.compiled(job.name).spec.max_concurrent_runs
         if not (run.spec.is_parent or run.spec.dry_run or host.admission.try_admit(run.record, cap)):
             message = f"Job {job.name} is at its maxConcurrentRuns of {cap}."
             return startup.unstarted(State.ACCEPTED, Reason.WAITING_FOR_SLOT, message)
-        return start_run(run, host.manifests, host.folder, now)
+        return start_run(run, host.manifests, host.backfills, host.folder, now)
 
     def _act(self, plan: RunPlan, definition: Definition) -> None:
         for attempt in plan.releases:
@@ -165,7 +169,7 @@ class RunDriver:
 
     def _launch_child(self, launch: Launch, definition: Definition) -> None:
         run, node = self.run, launch.node
-        job_name = node.task.run_job.job_name if node.task.run_job else run.job_name
+        job_name = other_job(definition, node, launch.instance) or run.job_name
         if job_name not in self.host.manifests.jobs:
             raise InvalidInput("runJob.jobName", f"there is no Job {job_name} in the manifests")
         if launch.source:

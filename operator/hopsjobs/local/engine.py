@@ -29,8 +29,10 @@ from hopsjobs.core.records import RunRecord, run_record
 from hopsjobs.core.run import startup
 from hopsjobs.core.run.attempts import attempt_label, child_attempt
 from hopsjobs.core.run.plan import Stop
-from hopsjobs.core.run.run_output import has_default_payload
-from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest, upstream_annotations
+from hopsjobs.core.run.run_output import RunOutput
+from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest
+from hopsjobs.core.run.triggers import triggered_run
+from hopsjobs.local.backfills import Backfills
 from hopsjobs.local.container import prepare_command
 from hopsjobs.local.driver import RunDriver
 from hopsjobs.local.manifests import Manifests, with_identity
@@ -64,6 +66,7 @@ class Engine:
         self.manifests, self._observer, self._debug = manifests, observer, debug
         self.runs: dict[str, LocalRun] = {}
         self.admission = Admission(partial(rank_of, find_run=self._record, find_job=lambda _, job: manifests.jobs[job]))
+        self.backfills = Backfills(manifests)
         self.folder = Path()
         self.stopped_by: signal.Signals | None = None
         """The signal that cancelled the runs, which is SIGALRM for the timeout."""
@@ -77,6 +80,7 @@ class Engine:
     def submit(self, job: str, spec: Manifest, payload: str | None, name: str | None) -> LocalRun:
         """Makes the run that a user asks for. Raises NotFound or InvalidInput."""
         record = self.manifests.job(job)
+        self.manifests.compiled(job)
         checked = parse_model(RunSpec, {**spec, "jobName": job})
         name = name or names.derived_name(job, secrets.token_hex(4))
         for error in name_errors(name):
@@ -91,8 +95,8 @@ class Engine:
             try:
                 while self._due or self._running or self._next_wake():
                     self._handle_events(None if self.stopped_by else deadline)
-                    for name in list(self._due):
-                        self._advance(name)
+                    for _ in range(len(self._due)):
+                        self._advance(next(iter(self._due)))
                     self._start_processes()
             finally:
                 self._kill_processes()
@@ -172,7 +176,11 @@ class Engine:
         self._observer.run_changed(run)
         if run.status.ended:
             del self._active[name]
-            self._due |= {each: None for each, other in self._active.items() if other.run.definition is None}
+            self.backfills.record(run, self.runs.get(run.record.parent or ""))
+            # The parent goes first, since a downstream step waits for what the parent's status says.
+            for waiting in [each for each, other in self._active.items() if other.run.definition is None]:
+                self._due.pop(waiting, None)
+                self.look_again(waiting)
             for job in () if self.stopped_by else run.status.triggers:
                 self._trigger(run, job)
             run.status.triggers = []
@@ -184,15 +192,13 @@ class Engine:
             parent.put(child_attempt(run.record))
 
     def _trigger(self, run: LocalRun, job_name: str) -> None:
-        uid, payload = run.record.uid, None
-        notes = upstream_annotations(run.name, run.job_name, run.status) | {names.SOURCE_UID_ANNOTATION: uid}
+        output: RunOutput | ValueError
         try:
-            payload = run.handed_on().payload(has_default=has_default_payload(self.manifests.written_spec(job_name)))
+            output = run.handed_on()
         except ValueError as error:
-            notes[names.REFUSAL_ANNOTATION] = f"payload: the output of run {run.name} {error}"
-        name, job_uid = names.triggered_run_name(job_name, uid), self.manifests.jobs[job_name].uid
-        manifest = run_manifest(
-            name, job_name, job_uid, interval_of(run.spec), Origin.TRIGGER, payload=payload, annotations=notes
+            output = error
+        manifest, payload = triggered_run(
+            run.record, run.status, interval_of(run.spec), output, self.manifests.jobs[job_name]
         )
         run.made.append(self._add_with_payload(manifest, payload))
 

@@ -14,6 +14,7 @@ from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.cycles import check_cycles
 from hopsjobs.core.job.job_checks import validate_job
 from hopsjobs.core.records import JobRecord, ScheduleRecord, job_record, schedule_record
+from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.local.config_values import KINDS, ConfigValues, read_env_file
 from hopsjobs.sdk.build import Builder
 from hopsjobs.sdk.documents import Document, files_in, read_documents, without_nulls
@@ -38,9 +39,18 @@ class Manifests:
     """Reads files and folders when it is created. Raises InvalidInput, with the file and the line.
 
     With a `namespace`, objects that name another one are left out. A Job's code is packed when the Job is first used.
+    A debugger needs Jobs without `keep_timeouts`.
     """
 
-    def __init__(self, paths: Sequence[str], env_file: str | None = None, namespace: str | None = None) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        env_file: str | None = None,
+        namespace: str | None = None,
+        *,
+        keep_timeouts: bool = True,
+    ) -> None:
+        self._keep_timeouts = keep_timeouts
         self.values = ConfigValues(read_env_file(env_file) if env_file else {})
         self.jobs: dict[str, JobRecord] = {}
         self.schedules: dict[str, ScheduleRecord] = {}
@@ -73,6 +83,14 @@ class Manifests:
         """The spec of a Schedule that is known to exist."""
         return ScheduleSpec.model_validate_json(self.schedules[name].spec_json)
 
+    def check_schedule(self, name: str) -> None:
+        """Raises InvalidInput if a Schedule has no valid timetable, or if its Job is not in the files."""
+        spec = self.schedule_spec(name)
+        with _located(self._documents["Schedule", name]):
+            Timetable.of(spec)
+            if spec.job_name not in self.jobs:
+                raise InvalidInput("spec.jobName", f"there is no Job {spec.job_name} in {self._where}")
+
     def compiled(self, name: str) -> CompiledJob:
         """A Job that is known to exist, with its code packed. Raises InvalidInput."""
         if name not in self._compiled:
@@ -80,6 +98,9 @@ class Manifests:
             with _located(document):
                 check_cycles(name, self._started_by)
                 spec = self.builder.build_spec(self.written_spec(name), Path(document.path).expanduser().parent)
+                for level in () if self._keep_timeouts else (spec, *spec.get("tasks", ())):
+                    level.pop("timeoutSeconds", None)
+                    level.pop("runTimeoutSeconds", None)
                 self._compiled[name] = validate_job(parse_model(JobSpec, spec))
             for config_map in self.builder.config_maps:
                 self.values.add(config_map)

@@ -4,16 +4,15 @@ from datetime import datetime
 from pathlib import Path
 
 from hopsjobs.api import names
-from hopsjobs.api.errors import InvalidInput, field_errors
-from hopsjobs.api.reasons import Reason
-from hopsjobs.api.run_status import RunStatus, State
+from hopsjobs.api.errors import InvalidInput, field_errors, parse_model
+from hopsjobs.api.run import RunSpec
+from hopsjobs.api.run_status import RunStatus
 from hopsjobs.api.task import KeyRef
 from hopsjobs.core.job.graph import compile_graph
-from hopsjobs.core.payload import inline_payload, split_records
+from hopsjobs.core.payload import split_records
 from hopsjobs.core.run import startup
-from hopsjobs.core.run.definition import Definition, define
-from hopsjobs.core.run.frozen_inputs import FrozenInputs
-from hopsjobs.core.run.submission import upstream_of
+from hopsjobs.core.run.definition import Definition, child_spec, define
+from hopsjobs.local.backfills import Backfills
 from hopsjobs.local.container import check_can_run
 from hopsjobs.local.manifests import Manifests
 from hopsjobs.local.run import LocalRun
@@ -30,30 +29,25 @@ def source_name(run: LocalRun, source: KeyRef) -> str:
     return part_name(run, "source", source.name, source.key)
 
 
-def start_run(run: LocalRun, manifests: Manifests, folder: Path, now: datetime) -> RunStatus:
+def start_run(run: LocalRun, manifests: Manifests, backfills: Backfills, folder: Path, now: datetime) -> RunStatus:
     """Gives the run its definition, and returns its first status. Raises InvalidInput."""
     spec, job, compiled = run.spec, manifests.jobs[run.job_name], manifests.compiled(run.job_name)
     if compiled.spec.app:
         raise InvalidInput("spec.app", "an app is served by a cluster, and cannot run locally")
-    status = RunStatus(
-        state=State.ACCEPTED,
-        reason=Reason.STARTING,
-        started_at=now,
-        job_uid=job.uid,
-        revision=job.revision,
-        upstream=upstream_of(run.body),
-    )
-    FrozenInputs(parameters=spec.parameters).write(status)
+    status = startup.started(run.record, spec, job.uid, job.revision, now)
+    if spec.backfill:
+        backfills.freeze(run, status, now)
     definition = define(compiled, spec, status)
     _freeze_payload(run, definition, status, manifests)
-    if definition.children:
+    if definition.children and not status.tasks:
         status.tasks = [startup.parent_entry(definition.children.count)]
     if spec.dry_run:
         run.definition = definition
         return startup.dry_run(definition, status)
-    if not spec.backfill:
-        for node in compile_graph(compiled, spec).nodes:
-            check_can_run(node.task, spec, manifests.values)
+    # A parent is checked as its first child, so that nothing runs if no child could.
+    checked = parse_model(RunSpec, child_spec(spec, definition.children.at(0))) if definition.children else spec
+    for node in compile_graph(compiled, checked).nodes:
+        check_can_run(node.task, checked, manifests.values)
     for field, source in definition.sources:
         run.texts[source_name(run, source)] = manifests.values.read("ConfigMap", source.name, source.key, field)
     _prepare_folders(run, definition, status, folder)
@@ -63,14 +57,11 @@ def start_run(run: LocalRun, manifests: Manifests, folder: Path, now: datetime) 
 
 
 def _freeze_payload(run: LocalRun, definition: Definition, status: RunStatus, manifests: Manifests) -> None:
-    spec = definition.spec
-    if spec.payload_from:
-        field, source = "spec.payloadFrom", spec.payload_from.config_map
-        text = run.texts.get(source.name) or manifests.values.read("ConfigMap", source.name, source.key, field)
-    elif inline := inline_payload(spec) or (None if definition.children else inline_payload(definition.job.spec)):
-        field, text = inline
-    else:
+    if (source := startup.payload_of_run(definition.spec, definition)) is None:
         return
+    field, text = source
+    if isinstance(text, KeyRef):
+        text = run.texts.get(text.name) or manifests.values.read("ConfigMap", text.name, text.key, field)
     with field_errors(field):
         status.payload_records = len(split_records(text))
     run.texts[part_name(run, "payload")] = text.removeprefix("\ufeff")
@@ -78,9 +69,7 @@ def _freeze_payload(run: LocalRun, definition: Definition, status: RunStatus, ma
 
 def _prepare_folders(run: LocalRun, definition: Definition, status: RunStatus, folder: Path) -> None:
     spec = definition.spec
-    if spec.save_snapshot and (definition.children or not definition.job.spec.workspace):
-        cause = "a range or backfill has no workspace" if definition.children else "the Job has no workspace"
-        raise InvalidInput("spec.saveSnapshot", f"{cause}, so there is nothing to keep")
+    startup.check_can_save_snapshot(definition)
     if spec.from_snapshot:
         status.initial_snapshot = str(folder / part_name(run, "snapshot"))
         copy_snapshot(spec.from_snapshot, Path(status.initial_snapshot))

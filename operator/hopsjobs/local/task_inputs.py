@@ -7,7 +7,7 @@ from hopsjobs.core.job.graph import Node, NodeKind
 from hopsjobs.core.job.task_work import code_of, source_of
 from hopsjobs.core.payload import join_records, slice_of, split_records
 from hopsjobs.core.pods.inputs import in_parts, inputs_text
-from hopsjobs.core.pods.pod_request import PayloadSlice, PodRequest, RunContext
+from hopsjobs.core.pods.pod_request import PayloadSlice, PodRequest, RunContext, run_context
 from hopsjobs.core.run.plan import CountRecords, Launch
 from hopsjobs.core.run.task_records import Records, records_from
 from hopsjobs.local.run import LocalRun
@@ -52,23 +52,9 @@ class TaskInputs:
 
     @cached_property
     def _context(self) -> RunContext:
-        run, status = self._run.record, self._run.status
-        definition = self._run.definition
-        assert definition is not None
-        return RunContext(
-            settings=Settings(),
-            namespace=run.namespace,
-            name=run.name,
-            uid=run.uid,
-            spec=definition.spec,
-            arguments=definition.arguments,
-            job=definition.job.spec,
-            job_uid=status.job_uid or "",
-            revision=status.revision or "",
-            workspace=status.workspace,
-            initial_snapshot=status.initial_snapshot,
-            upstream=status.upstream,
-        )
+        run = self._run
+        assert run.definition is not None
+        return run_context(Settings(), run.record, run.definition, run.status)
 
     @cached_property
     def _payload_records(self) -> list[str]:

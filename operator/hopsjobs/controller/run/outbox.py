@@ -6,7 +6,6 @@ from functools import partial
 
 import orjson
 
-from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import Trigger
@@ -23,8 +22,9 @@ from hopsjobs.core.job.cycles import check_cycles
 from hopsjobs.core.ownership import provenance_of, spec_hash
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.refusals import Action, Verb
-from hopsjobs.core.run.run_output import RunOutput, has_default_payload
-from hopsjobs.core.run.submission import interval_of, payload_manifest, run_manifest, upstream_annotations
+from hopsjobs.core.run.run_output import RunOutput
+from hopsjobs.core.run.submission import interval_of, payload_manifest
+from hopsjobs.core.run.triggers import triggered_run
 
 
 def downstream_triggers(scope: Scope) -> Iterator[tuple[str, list[Trigger]]]:
@@ -52,26 +52,24 @@ def undelivered(scope: Scope, stored: list[Notice]) -> list[Notice]:
 async def create_triggered_runs(scope: Scope, body: Manifest, status: RunStatus) -> list[str]:
     """Creates a run of each Job in `status.triggers`. Returns the Jobs whose run was refused, to be tried again."""
     ctx, run = scope.ctx, scope.run
-    annotations = upstream_annotations(run.name, run.job, status) | {names.SOURCE_UID_ANNOTATION: run.uid}
     # Without the fields that could be the reason why the run was refused, and that a triggered run does not take.
     own_interval = {
         key: body["spec"][key] for key in ("jobName", "startTime", "endTime", "logicalDate") if key in body["spec"]
     }
     interval = interval_of(effective_spec(parse_model(RunSpec, own_interval), status))
-    outputs: list[RunOutput] = []
+    outputs: list[RunOutput | ValueError] = []
 
     async def create(job_name: str) -> None:
         job = ctx.caches.job(run.namespace, job_name)
         if job is None:
             return
-        name, payload, notes = names.triggered_run_name(job_name, run.uid), None, annotations
-        try:
-            if not outputs:
+        if not outputs:
+            try:
                 outputs.append(await run_output(scope, body))
-            payload = outputs[0].payload(has_default=has_default_payload(orjson.loads(job.spec_json)))
-        except ValueError as error:
-            notes = annotations | {names.REFUSAL_ANNOTATION: f"payload: the output of run {run.name} {error}"}
-        manifest = run_manifest(name, job_name, job.uid, interval, Origin.TRIGGER, payload=payload, annotations=notes)
+            except ValueError as error:
+                outputs.append(error)
+        manifest, payload = triggered_run(run, status, interval, outputs[0], job)
+        name = manifest["metadata"]["name"]
         found, is_new = await ctx.writer.create(RUNS, run.namespace, manifest)
         is_ours = provenance_of(found).origin is Origin.TRIGGER and spec_hash(found["spec"]) == spec_hash(
             manifest["spec"]

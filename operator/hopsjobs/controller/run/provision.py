@@ -3,7 +3,6 @@
 from functools import partial
 
 from hopsjobs.api import names
-from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.kinds import CLAIMS, CONFIG_MAPS, SERVICES
 from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus
@@ -18,6 +17,7 @@ from hopsjobs.core.records import JobRecord
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.refusals import Action, Verb
 from hopsjobs.core.run.restart import restarted_status
+from hopsjobs.core.run.startup import check_can_save_snapshot
 
 
 def source_name(scope: Scope, source: KeyRef, status: RunStatus) -> str:
@@ -28,9 +28,8 @@ def source_name(scope: Scope, source: KeyRef, status: RunStatus) -> str:
 async def provision(scope: Scope, definition: Definition, status: RunStatus) -> None:
     """Creates what is missing, and records it in `status`. Raises InvalidInput."""
     job, spec, namespace = definition.job.spec, definition.spec, scope.run.namespace
-    if spec.save_snapshot and (definition.children or not job.workspace) and not status.restarts:
-        cause = "a range or backfill has no workspace" if definition.children else "the Job has no workspace"
-        raise InvalidInput("spec.saveSnapshot", f"{cause}, so there is nothing to keep")
+    if not status.restarts:
+        check_can_save_snapshot(definition)
     if spec.from_snapshot and not status.initial_snapshot:
         status.initial_snapshot = await snapshot_claim(scope, spec.from_snapshot)
     if definition.children:

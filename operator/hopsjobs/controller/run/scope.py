@@ -20,7 +20,7 @@ from hopsjobs.controller.kube.work_queue import Key
 from hopsjobs.controller.kube.worker_thread import in_worker_thread
 from hopsjobs.controller.run.tracker import Tracker
 from hopsjobs.core.ownership import is_same_config_map
-from hopsjobs.core.pods.pod_request import RunContext
+from hopsjobs.core.pods.pod_request import RunContext, run_context
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.refusals import Action, reason_to_wait, refusal_after
@@ -87,21 +87,7 @@ class Scope:
 
     def run_context(self, definition: Definition, status: RunStatus) -> RunContext:
         """What the pod builders need to know of the run."""
-        run = self.run
-        return RunContext(
-            settings=self.ctx.settings,
-            namespace=run.namespace,
-            name=run.name,
-            uid=run.uid,
-            spec=definition.spec,
-            arguments=definition.arguments,
-            job=definition.job.spec,
-            job_uid=status.job_uid or "",
-            revision=status.revision or "",
-            workspace=status.workspace,
-            initial_snapshot=status.initial_snapshot,
-            upstream=status.upstream,
-        )
+        return run_context(self.ctx.settings, self.run, definition, status)
 
     async def read(self, source: KeyRef, field: str) -> str:
         """A key of a user's ConfigMap. Raises MissingInput."""

@@ -22,7 +22,7 @@ from hopsjobs.controller.run.start_backfill import freeze_backfill, note_coverag
 from hopsjobs.controller.run.tracker import LoadedDefinition
 from hopsjobs.controller.run.turn import Turn, turn_of
 from hopsjobs.core.job.compiler import CompiledJob
-from hopsjobs.core.payload import inline_payload, split_records
+from hopsjobs.core.payload import split_records
 from hopsjobs.core.records import JobRecord
 from hopsjobs.core.run import startup
 from hopsjobs.core.run.arguments import read_time
@@ -31,8 +31,6 @@ from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.frozen_inputs import FrozenInputs, effective_spec
 from hopsjobs.core.run.plan import Intent
 from hopsjobs.core.run.refusals import next_retry
-from hopsjobs.core.run.restart import restart_generation
-from hopsjobs.core.run.submission import upstream_of
 from hopsjobs.core.schedule.results import CLOCK_TOLERANCE
 
 
@@ -86,7 +84,7 @@ async def _resume_unstored(
     """An earlier leader made pods and stored no status. They name the revision that the run started with."""
     scope.tracker.revision = revision = pods[0].revision
     began = min((pod.created_at for pod in pods if pod.created_at), default=now)
-    status = _started(scope, spec, job.uid if job else None, revision, began)
+    status = startup.started(scope.run, spec, job.uid if job else None, revision, began)
     if scope.run.generation > 1:
         # The spec has changed since, so a restart that it asks for may not have been carried out.
         status.restart_generation -= spec.restart_generation
@@ -100,20 +98,6 @@ async def _resume_unstored(
         status.covers = []
     scope.ctx.relations.intervals.resumed(scope.run)
     return Start(status)
-
-
-def _started(scope: Scope, spec: RunSpec, job_uid: str | None, revision: str, at: datetime) -> RunStatus:
-    status = RunStatus(
-        state=State.ACCEPTED,
-        reason=Reason.STARTING,
-        started_at=at,
-        job_uid=job_uid,
-        revision=revision,
-        restart_generation=restart_generation(spec, scope.run),
-        upstream=upstream_of(scope.run.body) if scope.run.body else None,
-    )
-    FrozenInputs(parameters=spec.parameters).write(status)
-    return status
 
 
 async def _start_with(scope: Scope, spec: RunSpec, job: JobRecord | None, now: datetime) -> Start:
@@ -132,7 +116,7 @@ async def _start_with(scope: Scope, spec: RunSpec, job: JobRecord | None, now: d
 
 
 async def _prepare(scope: Scope, spec: RunSpec, job: JobRecord, compiled: CompiledJob, now: datetime) -> Start:
-    status = _started(scope, spec, job.uid, job.revision, now)
+    status = startup.started(scope.run, spec, job.uid, job.revision, now)
     original = await read_original(scope, spec, status) if spec.repair_of else None
     taken = effective_spec(spec, status)
     is_new_backfill = taken.backfill is not None and FrozenInputs.read(status).backfill is None
@@ -190,11 +174,9 @@ async def _freeze_payload(scope: Scope, definition: Definition, status: RunStatu
         (text,) = await scope.read_parts(
             [names.part_name(original.name, original.uid, "payload")], f"the payload of {original.name}"
         )
-    elif spec.payload_from:
-        field = "spec.payloadFrom"
-        text = await scope.read(spec.payload_from.config_map, field)
-    elif inline := inline_payload(spec) or (None if definition.children else inline_payload(definition.job.spec)):
-        field, text = inline
+    elif source := startup.payload_of_run(spec, definition):
+        field, given = source
+        text = given if isinstance(given, str) else await scope.read(given, field)
     else:
         return
     with field_errors(field):

@@ -1,31 +1,29 @@
 """Starts a backfill: fixes its window and its children, or has its Schedule record a mark."""
 
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 import orjson
 
 from hopsjobs.api.errors import InvalidInput, parse_model
-from hopsjobs.api.indexes import EMPTY, IndexSet
+from hopsjobs.api.indexes import IndexSet
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run import PAYLOAD_FIELDS, Backfill, Origin, RunSpec
-from hopsjobs.api.run_status import Covered, PlannedBackfill, RunStatus, State
+from hopsjobs.api.run_status import Covered, RunStatus, State
 from hopsjobs.api.schedule import Mark, ScheduleSpec
 from hopsjobs.controller.run.inherit import Original
 from hopsjobs.controller.run.scope import MissingInput, Scope
 from hopsjobs.controller.run.turn import Turn, find_differing_input
 from hopsjobs.core.run.definition import child_spec
-from hopsjobs.core.run.frozen_inputs import FrozenInputs, backfill_window
-from hopsjobs.core.run.startup import parent_entry, unstarted
+from hopsjobs.core.run.frozen_inputs import backfill_window
+from hopsjobs.core.run.startup import store_backfill, unstarted
 from hopsjobs.core.run.validation import resolve_window
 from hopsjobs.core.schedule.backfill import (
     BackfillWindow,
     backfill_timetable,
     expand_backfill,
     fire_span,
-    lay_out,
     spans_to_run,
 )
 from hopsjobs.core.schedule.claims import active_backfill
@@ -56,21 +54,10 @@ async def freeze_backfill(scope: Scope, spec: RunSpec, status: RunStatus, now: d
         spans = runnable_spans(state, [span], schedules)
     else:
         spans = _spans_to_run(scope, options, span, state, now)
-    layout = lay_out(window, options, spans)
-    if options.downstream:
-        below = descendants(state.name, partial(intervals.dependants, run.namespace))
-        layout = layout._replace(downstream=plan_downstream(state, spans, below, schedules, now))
-        own = backfill_timetable(window.schedule)
-        steps = [(state.name, own.window(span), sum(map(own.count, spans)))]
-        steps += [(step.schedule, step.window, step.intervals) for step in layout.downstream]
-        status.plan = [
-            PlannedBackfill(schedule_name=name, from_=data.start, to=data.end, intervals=count)
-            for name, data, count in steps
-        ]
-    window = window._replace(layout=layout)
-    replace(FrozenInputs.read(status), backfill=window).write(status)
-    children = expand_backfill(*window)
-    status.tasks = [parent_entry(children.count, EMPTY if layout.batch > 1 else children.children_outside(spans))]
+    below = descendants(state.name, partial(intervals.dependants, run.namespace)) if options.downstream else []
+    store_backfill(
+        options, window, spans, plan_downstream(state, spans, below, schedules, now) if below else (), status
+    )
     return None
 
 

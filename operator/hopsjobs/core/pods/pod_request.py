@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.run import RunSpec
-from hopsjobs.api.run_status import Upstream
+from hopsjobs.api.run_status import RunStatus, Upstream
 from hopsjobs.api.settings import Settings
 from hopsjobs.core.job.graph import Node
+from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.arguments import Arguments
+from hopsjobs.core.run.definition import Definition
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,24 @@ class RunContext:
     initial_snapshot: str | None = None
     """The claim to mount read-only at HOPS_INITIAL_SNAPSHOT."""
     upstream: Upstream | None = None
+
+
+def run_context(settings: Settings, run: RunRecord, definition: Definition, status: RunStatus) -> RunContext:
+    """The context of a run that has started."""
+    return RunContext(
+        settings=settings,
+        namespace=run.namespace,
+        name=run.name,
+        uid=run.uid,
+        spec=definition.spec,
+        arguments=definition.arguments,
+        job=definition.job.spec,
+        job_uid=status.job_uid or "",
+        revision=status.revision or "",
+        workspace=status.workspace,
+        initial_snapshot=status.initial_snapshot,
+        upstream=status.upstream,
+    )
 
 
 @dataclass(frozen=True, slots=True)

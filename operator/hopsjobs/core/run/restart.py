@@ -12,12 +12,7 @@ from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.records import JobRecord, RunRecord
 from hopsjobs.core.run.definition import Definition, define
 from hopsjobs.core.run.repair import rebase
-from hopsjobs.core.run.startup import run_deadline
-
-
-def restart_generation(spec: RunSpec, run: RunRecord) -> int:
-    """How many restarts have been asked for, by the run's own spec and by its parent."""
-    return spec.restart_generation + run.parent_restarts
+from hopsjobs.core.run.startup import restart_generation, run_deadline
 
 
 @dataclass(frozen=True, slots=True)

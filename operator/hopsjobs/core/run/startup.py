@@ -1,5 +1,6 @@
 """Decisions about a run that has not started: whether it may start, and what its first status holds."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -8,12 +9,14 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
 from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.reasons import Reason
-from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, RunSpec
-from hopsjobs.api.run_status import RunStatus, State, TaskStatus
+from hopsjobs.api.run import MUTABLE_FIELDS, PAYLOAD_FIELDS, Backfill, RunSpec
+from hopsjobs.api.run_status import PlannedBackfill, RunStatus, State, TaskStatus
+from hopsjobs.api.task import KeyRef
 from hopsjobs.api.times import format_time
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.job.graph import NodeKind
-from hopsjobs.core.records import JobRecord, seen_as
+from hopsjobs.core.payload import inline_payload
+from hopsjobs.core.records import JobRecord, RunRecord, seen_as
 from hopsjobs.core.run.arguments import read_time
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.frozen_inputs import FrozenInputs, effective_spec
@@ -21,9 +24,19 @@ from hopsjobs.core.run.instances import size_entry
 from hopsjobs.core.run.plan import DesiredState, Intent
 from hopsjobs.core.run.refusals import reason_to_wait
 from hopsjobs.core.run.stopping import setup_timeout
+from hopsjobs.core.run.submission import upstream_of
 from hopsjobs.core.run.summary import children_of
 from hopsjobs.core.run.task_table import TaskTable
 from hopsjobs.core.run.validation import check_run_spec
+from hopsjobs.core.schedule.backfill import (
+    BackfillWindow,
+    DownstreamStep,
+    backfill_timetable,
+    expand_backfill,
+    fire_span,
+    lay_out,
+)
+from hopsjobs.core.schedule.spans import TimeRange
 
 _PREVIEWED_CHILDREN = 100
 
@@ -31,6 +44,26 @@ _PREVIEWED_CHILDREN = 100
 def unstarted(state: State, reason: str, message: str) -> RunStatus:
     """The status of a run that has made no pods."""
     return RunStatus(state=state, reason=reason, message=message)
+
+
+def restart_generation(spec: RunSpec, run: RunRecord) -> int:
+    """How many restarts have been asked for, by the run's own spec and by its parent."""
+    return spec.restart_generation + run.parent_restarts
+
+
+def started(run: RunRecord, spec: RunSpec, job_uid: str | None, revision: str, at: datetime) -> RunStatus:
+    """The first status of a run that starts now."""
+    status = RunStatus(
+        state=State.ACCEPTED,
+        reason=Reason.STARTING,
+        started_at=at,
+        job_uid=job_uid,
+        revision=revision,
+        restart_generation=restart_generation(spec, run),
+        upstream=upstream_of(run.body) if run.body else None,
+    )
+    FrozenInputs(parameters=spec.parameters).write(status)
+    return status
 
 
 def refused(cause: object, reason: str = Reason.INVALID_SPEC) -> RunStatus:
@@ -107,6 +140,43 @@ def repair_inputs(repair: RunSpec, original: RunSpec, status: RunStatus) -> Froz
         mode="json", by_alias=True, exclude_defaults=True, exclude=left_out
     )
     return FrozenInputs(taken, FrozenInputs.read(status).backfill)
+
+
+def payload_of_run(spec: RunSpec, definition: Definition) -> tuple[str, str | KeyRef] | None:
+    """The field that gives a run its payload, and the text or its place. A parent leaves the Job's to its children."""
+    if spec.payload_from:
+        return "spec.payloadFrom", spec.payload_from.config_map
+    return inline_payload(spec) or (None if definition.children else inline_payload(definition.job.spec))
+
+
+def check_can_save_snapshot(definition: Definition) -> None:
+    """Raises InvalidInput if `saveSnapshot` is set and there would be nothing to keep."""
+    if definition.spec.save_snapshot and (definition.children or not definition.job.spec.workspace):
+        cause = "a range or backfill has no workspace" if definition.children else "the Job has no workspace"
+        raise InvalidInput("spec.saveSnapshot", f"{cause}, so there is nothing to keep")
+
+
+def store_backfill(
+    options: Backfill,
+    window: BackfillWindow,
+    spans: list[TimeRange],
+    downstream: tuple[DownstreamStep, ...],
+    status: RunStatus,
+) -> None:
+    """Records in `status` the children of a new backfill that runs these spans. Raises InvalidInput."""
+    layout = lay_out(window, options, spans)._replace(downstream=downstream)
+    if options.downstream:
+        own = backfill_timetable(window.schedule)
+        steps = [(options.schedule_name, own.window(fire_span(window)), sum(map(own.count, spans)))]
+        steps += [(step.schedule, step.window, step.intervals) for step in downstream]
+        status.plan = [
+            PlannedBackfill(schedule_name=name, from_=data.start, to=data.end, intervals=count)
+            for name, data, count in steps
+        ]
+    window = window._replace(layout=layout)
+    replace(FrozenInputs.read(status), backfill=window).write(status)
+    children = expand_backfill(*window)
+    status.tasks = [parent_entry(children.count, EMPTY if layout.batch > 1 else children.children_outside(spans))]
 
 
 def parent_entry(count: int, covered: IndexSet = EMPTY) -> TaskStatus:
