@@ -18,7 +18,11 @@ REPOSITORY = Path(__file__).parents[1]
 def main(name: str = "demo") -> None:
     started = time.monotonic()
     heading("Starting a cluster. Your own kubeconfig is left alone.")
-    cluster = Cluster.at(state_folder(name)) if is_up(name) else up(name, node=True)
+    try:
+        cluster = Cluster.at(state_folder(name)) if is_up(name) else up(name, node=True)
+    except ClusterError as error:
+        run_without_cluster(error)
+        return
     os.environ.update(cluster.environment())
     os.chdir(REPOSITORY)
 
@@ -75,6 +79,16 @@ def archive_values(cluster: Cluster) -> Path:
     values = cluster.state / "demo-values.json"
     values.write_text(json.dumps({"archive": archive, "podSecurityContext": {"runAsUser": user}}))
     return values
+
+
+def run_without_cluster(cause: ClusterError) -> None:
+    heading(f"No cluster can be started here: {cause}")
+    heading("Running the same Job on this machine, in three subprocesses")
+    os.chdir(REPOSITORY)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    show("hopsjobs run hello --local examples/hello.yaml --start 2026-06-01T08:00 --end 2026-06-01T10:00")
+    heading("Left out, since they need a cluster: the operator, real pods, Schedules firing, and the dashboard.")
+    print("Then try: .venv/bin/hopsjobs init myproject, and see docs/local.md")
 
 
 def finished_ticks(cluster: Cluster) -> list[str]:

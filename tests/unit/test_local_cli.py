@@ -10,6 +10,8 @@ import sys
 
 import pytest
 
+from scripts import demo
+from scripts.localcluster import lifecycle
 from tests.support.cli import hops, refusal
 from tests.support.local import is_gone, job, python, schedule, sh, write
 
@@ -154,3 +156,14 @@ def test_a_backfill_runs_each_interval_of_its_own_schedule(manifests):
 def test_in_order_runs_nothing_after_a_failed_interval(manifests):
     path = manifests(*chain("ingest 2025-06-01T12:00:00Z", inOrder=True))
     assert backfill(path, "-j 4", code=1) == INGESTED[:1]
+
+
+@pytest.mark.slow
+def test_the_demo_runs_locally_where_no_cluster_can_start(manifests, monkeypatch, capfd):
+    monkeypatch.setattr(lifecycle, "can_have_node", lambda: False)
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    demo.main(f"none-{os.getpid()}")
+    out, err = capfd.readouterr()
+    assert "[main/2] 2: 2026-06-01T08:00:00Z to 2026-06-01T10:00:00Z" in err
+    assert "a node needs either Docker" in out
+    assert "Left out" in out
