@@ -303,6 +303,23 @@ def test_a_kubelet_that_stays_away_makes_the_log_gone_and_the_pod_is_kept(sim, f
     assert len(sim.pods()) == 1
 
 
+def test_a_long_log_that_breaks_off_is_read_again(sim, folder):
+    log = "".join(f"line {number}\n" for number in range(20_000))
+    sim.node.auto(Script(log=log, message="[]"))
+    cut = []
+
+    def cut_the_first_answer(request):
+        if is_log_request(request) and request.query.keys() == {"container"} and not cut:
+            request.query["limitBytes"] = "100000"
+            cut.append(request)
+
+    sim.refuse(cut_the_first_answer)
+    start(sim)
+    until_pruned(sim)
+    assert cut
+    assert stored(folder, "logs/build/main/0/1/main.log") == log
+
+
 def test_the_kubelets_own_message_is_not_stored_as_a_log(sim, folder):
     sim.node.auto(Script(log="unable to retrieve container logs for containerd://1234", message="[]"))
     start(sim)

@@ -25,6 +25,7 @@ _KUBELET_PAUSE = timedelta(seconds=20)
 _LOOKS_AT_A_TIME = 4
 _LONGEST_LOOK_PAUSE_SECONDS = 60
 _SEEN_IN_TIME = timedelta(seconds=10)
+_CHECKED_END_BYTES = 32 * 2**10
 _FIRST_LINE_QUERY = {"timestamps": "true", "limitBytes": "64"}
 
 
@@ -98,16 +99,25 @@ class LogCopier:
             state = rules.rotation_state(container_run, first_line_at, seen)
         upload = await in_store_thread(self._store.upload, path)
         source = f"{PODS.path(metadata['namespace'], metadata['name'])}/log"
-        first_chunk = b""
+        end = b""
         async with aclosing(self._ctx.api.stream(source, {"container": container})) as chunks:
             async for chunk in chunks:
-                first_chunk = first_chunk or chunk
+                end = (end + chunk[-_CHECKED_END_BYTES:])[-_CHECKED_END_BYTES:]
                 size += len(chunk)
                 await in_store_thread(upload.write, chunk)
-        if size == len(first_chunk) and rules.is_no_log_answer(first_chunk):
-            return ArchivedLog(state=LogState.GONE, cause=first_chunk[:500].decode(errors="replace").strip())
+        if size == len(end) and rules.is_no_log_answer(end):
+            return ArchivedLog(state=LogState.GONE, cause=end[:500].decode(errors="replace").strip())
+        if size > len(end):
+            await self._check_end(source, container, end)
         await in_store_thread(upload.finish)
         return ArchivedLog(state=state, size=size)
+
+    async def _check_end(self, source: str, container: str, end: bytes) -> None:
+        """If the kubelet breaks off a long log, the API server may still end its own answer as if it were whole."""
+        query = {"container": container, "tailLines": "1", "limitBytes": str(_CHECKED_END_BYTES)}
+        last_line = b"".join([chunk async for chunk in self._ctx.api.stream(source, query)])
+        if len(last_line) < _CHECKED_END_BYTES and not end.endswith(last_line):
+            raise ApiError(0, "the kubelet's answer broke off")
 
     async def _find_first_line(self, namespace: str, name: str, seen: LogStart) -> None:
         pause = rules.FIRST_LOOK.total_seconds()
