@@ -70,7 +70,7 @@ def test_real_logs_outlive_their_run_in_s3_and_the_manuals_commands_read_them(
 def test_a_log_that_the_kubelet_rotated_says_so(api, real_node, start_operator, tmp_path):
     start_operator(scripted=False, archive={"url": f"file://{tmp_path}/archive"})
     # The kubelet looks at the size of each log every ten seconds.
-    script = "echo first; sleep 5; yes $(printf %01023d 0) | head -n 11000; sleep 13; echo last"
+    script = "echo first; sleep 8; yes $(printf %01023d 0) | head -n 11000; sleep 13; echo last"
     start(api, "r", job("talks", command=["sh", "-c", script], history=NO_HISTORY))
     api.wait_until_gone("OnDemandRun", "r", timeout=120)
     (record,) = tmp_path.glob("archive/*/runs/r/*/attempts/build/main/0/1.json")
@@ -83,10 +83,11 @@ def test_a_log_that_the_kubelet_rotated_says_so(api, real_node, start_operator, 
 def test_a_store_that_hangs_delays_no_run(api, node, s3, start_operator):
     operator = start_operator(archive={"url": s3.url})
     node.auto(lambda pod: node.succeed(node.start(pod, log="kept\n")))
+    owner = owned_by(api.apply(job("etl", history=NO_HISTORY)))
     s3.process.send_signal(signal.SIGSTOP)
     try:
         for number in range(6):
-            start(api, f"r{number}", job("etl", history=NO_HISTORY))
+            api.create(run("", "etl") | {"metadata": {"name": f"r{number}"} | owner})
         # A call to the store would wait for 30 seconds.
         api.wait(lambda: [state(each) for each in api.runs()] == ["FINISHED"] * 6, "the results", timeout=25)
         api.wait(lambda: operator.metric("hopsjobs_archive_waiting") == 6, "all copies to wait")
@@ -100,7 +101,8 @@ def test_wrong_keys_give_a_condition_and_a_metric_and_are_shown_nowhere(api, nod
     operator = start_operator(archive={"url": s3.url}, env=keys)
     node.auto(lambda pod: node.succeed(node.start(pod)))
     start(api, "r", job("etl", history=NO_HISTORY))
-    stored = api.wait_for_condition("Job", "etl", "ArchiveUnavailable")
+    api.wait_for_condition("Job", "etl", "ArchiveUnavailable")
+    stored = api.get("Job", "etl")
     assert "denies the operator access" in condition(stored, "ArchiveUnavailable")["message"]
     assert operator.metric("hopsjobs_archive_failing") == 1
     assert "SignatureDoesNotMatch" in operator.log()

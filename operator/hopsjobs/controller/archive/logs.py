@@ -43,8 +43,8 @@ class LogCopier:
     def watch_start(self, pod: PodRecord) -> None:
         """Starts to look for the first line of a running pod's log, unless that is being done."""
         if pod.attempt.started_at and not pod.attempt.outcome and pod.uid not in self._starts:
-            seen = self._starts[pod.uid] = LogStart(self._ctx.now() - pod.attempt.started_at < _SEEN_IN_TIME)
-            self._ctx.queue.spawn(self._find_first_line(pod.namespace, pod.name, seen))
+            seen = self._starts[pod.uid] = LogStart()
+            self._ctx.queue.spawn(self._find_first_line(pod.namespace, pod.name, pod.attempt.started_at, seen))
 
     def forget(self, pod_uid: str) -> None:
         """Drops what is known of a pod that is archived, or never will be."""
@@ -119,19 +119,24 @@ class LogCopier:
         if len(last_line) < _CHECKED_END_BYTES and not end.endswith(last_line):
             raise ApiError(0, "the kubelet's answer broke off")
 
-    async def _find_first_line(self, namespace: str, name: str, seen: LogStart) -> None:
+    async def _find_first_line(self, namespace: str, name: str, started_at: datetime, seen: LogStart) -> None:
         pause = rules.FIRST_LOOK.total_seconds()
-        while seen.first_line_at is None:
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_LOOK_PAUSE_SECONDS)
+        # The node's clock may differ from ours, so the wait has an upper bound.
+        await asyncio.sleep(min(pause, (started_at + rules.FIRST_LOOK - self._ctx.now()).total_seconds()))
+        while True:
             async with self._looks:
                 pod = self._ctx.caches.pods.get(namespace, name)
                 if pod is None or pod.attempt.outcome:
                     return
                 try:
                     seen.first_line_at = await self._first_line_time(namespace, name, names.MAIN)
+                    seen.seen_from_the_start |= self._ctx.now() - started_at < _SEEN_IN_TIME
                 except ApiError:
                     seen.seen_from_the_start = False
+            if seen.first_line_at:
+                return
+            pause = min(2 * pause, _LONGEST_LOOK_PAUSE_SECONDS)
+            await asyncio.sleep(pause)
 
     async def _first_line_time(self, namespace: str, name: str, container: str) -> datetime | None:
         chunks = self._ctx.api.stream(f"{PODS.path(namespace, name)}/log", {"container": container} | _FIRST_LINE_QUERY)

@@ -24,7 +24,7 @@ _NO_LOG_ANSWERS = (b"unable to retrieve container logs for ", b"failed to try re
 class LogStart:
     """What the operator saw of the start of a log while its container ran."""
 
-    seen_from_the_start: bool
+    seen_from_the_start: bool = False
     first_line_at: datetime | None = None
 
 
