@@ -175,7 +175,7 @@ def test_kustomize_follows_every_name_and_image(tmp_path):
     payload = {"payloadFrom": {"configMap": keyed}}
     objects = [
         job("old", **task, tasks=[task], computes=[compute], triggers=[{"jobName": "old"}]),
-        schedule("old", "old", "@daily", run=payload),
+        schedule("old", "old", "@daily", run=payload, waitFor=[{"scheduleName": "old"}]),
         pool("old", 1),
         run("old", "old", **payload, backfill={"scheduleName": "old"}, repairOf="old"),
         *({"apiVersion": "v1", "kind": k, "metadata": named} for k in ("ServiceAccount", "PersistentVolumeClaim")),

@@ -188,7 +188,7 @@ def test_next_shows_the_long_day_when_clocks_go_back():
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["li"], ["lint", "list-jobs", "list-snapshots", ":4"]),
+        (["li"], ["lineage", "lint", "list-jobs", "list-snapshots", ":4"]),
         (["-n", "team", "job", "v"], ["validate", "verify", ":4"]),
         (["job", "build", "j", "--no-"], ["--no-wait", "--no-lifecycle", ":4"]),
         (["list-jobs", "-o", ""], ["json", "yaml", "name", ":4"]),

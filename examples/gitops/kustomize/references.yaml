@@ -86,6 +86,7 @@ nameReference:
     group: hopsjobs.io
     fieldSpecs:
       - {group: hopsjobs.io, kind: OnDemandRun, path: spec/backfill/scheduleName}
+      - {group: hopsjobs.io, kind: Schedule, path: spec/waitFor/scheduleName}
   - kind: OnDemandRun
     group: hopsjobs.io
     fieldSpecs:

@@ -32,6 +32,9 @@ SECTIONS = {
         "next": Command("NextOptions", "schedule_commands.next_fires", "Show the coming fires and their intervals"),
         "gaps": Command("GapsOptions", "schedule_commands.gaps", "Show the intervals that have not succeeded"),
         "backfill": Command("BackfillOptions", "run_commands.backfill", "Run past intervals that have not succeeded"),
+        "mark": Command("MarkOptions", "run_commands.mark", "Record past intervals as done, stale or ignored"),
+        "why": Command("WhyOptions", "lineage_commands.why", "Explain an interval that has not run, and how to fix it"),
+        "lineage": Command("LineageOptions", "lineage_commands.lineage", "Show how Schedules and Jobs are connected"),
     },
     "Manage runs": {
         "suspend": Command("ControlOptions", _CONTROL, "Stop a run's pods, and keep its progress"),

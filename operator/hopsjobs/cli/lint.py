@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from hopsjobs.api.errors import InvalidInput, check_nesting, parse_model
 from hopsjobs.api.job import JobSpec
 from hopsjobs.api.pool import PoolSpec
 from hopsjobs.api.run import RunInputs, RunSpec
-from hopsjobs.api.schedule import ScheduleSpec
+from hopsjobs.api.schedule import ScheduleSpec, ScheduleStatus
 from hopsjobs.api.settings import Settings
 from hopsjobs.api.task import KeyRef, RunJobWork
 from hopsjobs.cli.exit_codes import Exit
@@ -27,11 +27,14 @@ from hopsjobs.core.job.job_checks import check_inline_payload, validate_job
 from hopsjobs.core.job.parameters import resolve_parameters
 from hopsjobs.core.job.task_work import written_work
 from hopsjobs.core.run.validation import check_run_spec, resolve_window, validate_run, validate_scheduled_run
+from hopsjobs.core.schedule.dependencies import check_no_cycle
+from hopsjobs.core.schedule.state import ScheduleState
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.sdk.build import Builder
 from hopsjobs.sdk.documents import Document, files_in, read_documents, without_nulls
 from hopsjobs.sdk.schema import SPEC_MODELS, envelope_errors, is_ours, schema_errors
 
+_DAY = timedelta(days=1)
 _REWRITTEN = "Kubernetes drops null here, turns 1.0 into 1 and rounds very large integers"
 
 Key = tuple[str, str, str]
@@ -95,6 +98,7 @@ class Linter:
                 except InvalidInput as error:
                     self._report(document, error)
         self._check_cycles()
+        self._check_wait_for()
         self.findings = list(self._findings)
 
     def _report(self, document: Document, error: InvalidInput, level: Literal["error", "warning"] = "error") -> None:
@@ -127,6 +131,8 @@ class Linter:
                 self._report(document, error, "error" if never else "warning")
             else:
                 timetable.interval(fire)
+            for warning in _offset_warnings(timetable):
+                self._report(document, warning, "warning")
             self._schedules[_key(document)] = spec
             self._check_payload(document, spec.run or RunInputs(), written.get("run") or {}, "spec.run")
             return
@@ -196,6 +202,19 @@ class Linter:
             self._report(document, InvalidInput(field, cause), "warning")
         return key
 
+    def _check_wait_for(self) -> None:
+        states: dict[str, dict[str, ScheduleState]] = defaultdict(dict)
+        for (_, namespace, name), spec in self._schedules.items():
+            states[namespace][name] = ScheduleState(name, spec, ScheduleStatus())
+        for key, spec in self._schedules.items():
+            document, (_, namespace, name) = self._documents[key], key
+            for position, each in enumerate(spec.wait_for):
+                self._reference(document, "Schedule", each.schedule_name, f"spec.waitFor[{position}].scheduleName")
+            try:
+                check_no_cycle(states[namespace][name], states[namespace].get)
+            except InvalidInput as error:
+                self._report(document, error)
+
     def _check_cycles(self) -> None:
         starts: dict[str, dict[str, list[str]]] = {}
         for (_, namespace, name), job in self._jobs.items():
@@ -213,6 +232,21 @@ class Linter:
 
 def _key(document: Document) -> Key:
     return document.kind, str(document.metadata.get("namespace") or ""), str(document.metadata.get("name"))
+
+
+def _offset_warnings(timetable: Timetable) -> Iterator[InvalidInput]:
+    """Offsets count real seconds, so those that stand for whole days are an hour off when the clocks change."""
+    spec, now = timetable.spec, datetime.now(UTC)
+    start, end = spec.start_time_offset_seconds, spec.end_time_offset_seconds or 0
+    sizes = {
+        "startTimeOffsetSeconds": 0 if start is None else max(abs(start), end - start),
+        "endTimeOffsetSeconds": end,
+    }
+    day_sized = [field for field, seconds in sizes.items() if abs(seconds) >= _DAY.total_seconds()]
+    if day_sized and len({(now + days * _DAY).astimezone(timetable.cron.zone).utcoffset() for days in range(366)}) > 1:
+        cause = f"counts real seconds, but a day in {spec.time_zone} is shorter or longer when the clocks change"
+        advice = 'to process the day before at 06:00, write cron: "@daily" and delay: PT6H'
+        yield InvalidInput(f"spec.{day_sized[0]}", f"{cause}; {advice}")
 
 
 def _child_jobs(spec: JobSpec) -> Iterator[tuple[str, RunJobWork]]:

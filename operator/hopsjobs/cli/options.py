@@ -97,8 +97,24 @@ class BackfillOptions(LocalOptions):
     start: Annotated[str | None, Option(metavar="TIME", help="the default is the start of the first gap")] = None
     end: Annotated[str | None, Option(metavar="TIME", help="the default is the last gap's, or now with --start")] = None
     reprocess: Annotated[Literal["missing", "all"], Option(case_sensitive=False, help="what to run")] = "missing"
+    newest_first: Annotated[bool, Option("--newest-first", help="start with the newest interval")] = False
+    batch: Annotated[int | None, Option(min=1, metavar="N", help="up to N adjacent intervals in each run")] = None
+    downstream: Annotated[bool, Option("--downstream", help="then run what this made stale or unblocked")] = False
+    ignore_upstream: Annotated[bool, Option("--ignore-upstream", help="do not wait for upstream data")] = False
     parallelism: Parallelism = 1
     dry_run: DryRun = False
+
+
+class MarkOptions(ClusterOptions):
+    """The options of `mark`."""
+
+    example = "etl-hourly --start 2026-06-01 --end 2026-06-02 --as ignored --note 'the shop was closed'"
+    name: ScheduleName
+    start: Annotated[str, Option(metavar="TIME", help="the window's start, in the Schedule's zone by default")]
+    end: Annotated[str, Option(metavar="TIME", help="its end, which is excluded")]
+    as_: Annotated[Literal["done", "stale", "ignored"], Option("--as", case_sensitive=False, help="the result")]
+    note: Annotated[str, Option(metavar="TEXT", help="why; the Schedule keeps it with the mark")] = ""
+    dry_run: Annotated[bool, Option("--dry-run", help="show what would be marked, and change nothing")] = False
 
 
 class RepairOptions(SubmitOptions):
@@ -183,8 +199,24 @@ class GapsOptions(ClusterOptions):
     """The options of `gaps`."""
 
     name: ScheduleName
-    check: Annotated[bool, Option("--check", help="exit with 1 if there is a gap")] = False
+    check: Annotated[bool, Option("--check", help="exit with 1 if a gap is not Ignored")] = False
     output: DataOutput = None
+
+
+class WhyOptions(ClusterOptions):
+    """The options of `why`."""
+
+    example = "rollup 2026-06-03"
+    name: ScheduleName
+    time: Annotated[str | None, Argument(metavar="TIME", help="in the interval; the default is the newest gap")] = None
+    output: DataOutput = None
+
+
+class LineageOptions(ClusterOptions):
+    """The options of `lineage`."""
+
+    name: Annotated[str | None, Argument(metavar="SCHEDULE|JOB", autocompletion=_SCHEDULES, help="around this")] = None
+    output: Annotated[Literal["tree", "mermaid", "json", "yaml"], Option("-o", "--output", help="the form")] = "tree"
 
 
 class DashboardOptions(ClusterOptions):

@@ -7,11 +7,10 @@ from hopsjobs.api.run_status import State
 from hopsjobs.cli.describe import print_tree
 from hopsjobs.cli.log_commands import LogFollower
 from hopsjobs.cli.lookup import find_schedule, newest_run, project_of, split_kind
-from hopsjobs.cli.options import BackfillOptions, RepairOptions, RunOptions, SubmitOptions
+from hopsjobs.cli.options import BackfillOptions, MarkOptions, RepairOptions, RunOptions, SubmitOptions
 from hopsjobs.cli.output import duration_text, note, print_object
 from hopsjobs.cli.run_request import read_payload, run_spec
-from hopsjobs.core.schedule.backfill import window_of_gaps
-from hopsjobs.core.schedule.timetable import Timetable
+from hopsjobs.cli.schedule_commands import print_plan, window_to_close
 from hopsjobs.sdk.errors import JobExecutionException
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.progress_line import ProgressDisplay
@@ -31,11 +30,10 @@ def backfill(options: BackfillOptions) -> None:
     start: Time | None = options.start
     end: Time | None = options.end
     if start is None:
-        gaps = window_of_gaps(Timetable.of(schedule.spec), schedule.state.coverage_map)
         if options.reprocess == "all":
             raise InvalidInput("--start", "is required with --reprocess all")
-        if not gaps:
-            return note(f"Schedule {schedule.name} has no gaps. Give --start for the time before its coverage.")
+        if not (gaps := window_to_close(schedule, ignore_upstream=options.ignore_upstream)):
+            return
         start, last = gaps
         end = last if end is None else end
     execution = schedule.backfill(
@@ -43,12 +41,28 @@ def backfill(options: BackfillOptions) -> None:
         end,
         await_termination=False,
         reprocess=options.reprocess.title(),
+        newest_first=options.newest_first,
+        max_intervals_per_run=options.batch,
+        downstream=options.downstream,
+        ignore_upstream=options.ignore_upstream,
         parallelism=options.parallelism,
         priority=options.priority,
         dry_run=options.dry_run,
         name=options.run_name,
     )
-    return _report_run(execution, options)
+    _report_run(execution, options)
+    if execution.status.coverage_note:
+        note(execution.status.coverage_note)
+    if options.dry_run and not options.output:
+        print_plan(schedule, execution.status.plan)
+    return
+
+
+def mark(options: MarkOptions) -> None:
+    """The `mark` command. It waits until the Schedule has recorded the mark."""
+    schedule = find_schedule(project_of(options).client, options.name)
+    done = schedule.mark(options.start, options.end, options.as_.title(), note=options.note, dry_run=options.dry_run)
+    note(f"Run {done.name} is in namespace {done.client.namespace}.\n{done.message}")
 
 
 def repair(options: RepairOptions) -> None:

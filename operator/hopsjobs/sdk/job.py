@@ -23,7 +23,15 @@ from hopsjobs.sdk.history import ARCHIVED_RUNS, runs_at, with_archived
 from hopsjobs.sdk.job_alerts import JobAlert, add_alert, alerts_of
 from hopsjobs.sdk.naming import given_name
 from hopsjobs.sdk.run_arguments import Payload, Time, run_spec, time_text
-from hopsjobs.sdk.schedules import JobSchedule, put_schedule, schedules_of
+from hopsjobs.sdk.schedules import (
+    Duration,
+    JobSchedule,
+    WaitFor,
+    duration_text,
+    put_schedule,
+    schedules_of,
+    wait_for_spec,
+)
 from hopsjobs.sdk.submit import submit_run
 
 DEFAULT_DASHBOARD_URL = "http://127.0.0.1:8080"
@@ -214,6 +222,11 @@ class Job:
         skip_to_date: Time | None = None,
         max_catchup_runs: int | None = None,
         time_zone: str | None = None,
+        delay: Duration | None = None,
+        wait_for: WaitFor | None = None,
+        in_order: bool | None = None,
+        when_stale: Literal["Mark", "Rerun"] | None = None,
+        max_intervals_per_run: int | None = None,
     ) -> JobSchedule:
         """Makes its Schedule, or updates it. A start time in the past stays, as do fields without an argument."""
         existing = self._only_schedule() if self.get_schedules() else None
@@ -231,9 +244,16 @@ class Job:
             "skipToDate": time_text(skip_to_date),
             "maxCatchupRuns": max_catchup_runs,
         }
-        return put_schedule(
-            self.client, self.manifest, existing, fields | ({"timeZone": time_zone} if time_zone else {})
-        )
+        kept_unless_given = {
+            "timeZone": time_zone or None,
+            "delay": duration_text(delay),
+            "waitFor": None if wait_for is None else wait_for_spec(wait_for),
+            "inOrder": in_order,
+            "whenStale": when_stale,
+            "maxIntervalsPerRun": max_intervals_per_run,
+        }
+        given = {field: value for field, value in kept_unless_given.items() if value is not None}
+        return put_schedule(self.client, self.manifest, existing, fields | given)
 
     def get_schedules(self) -> list[JobSchedule]:
         """The Schedules that run this Job. The one with the Job's name comes first."""
@@ -259,6 +279,10 @@ class Job:
         await_termination: bool = True,
         *,
         reprocess: Literal["Missing", "All"] = "Missing",
+        newest_first: bool = False,
+        max_intervals_per_run: int | None = None,
+        downstream: bool = False,
+        ignore_upstream: bool = False,
         parallelism: int = 1,
         priority: int | None = None,
         dry_run: bool = False,
@@ -269,6 +293,10 @@ class Job:
             end_time,
             await_termination,
             reprocess=reprocess,
+            newest_first=newest_first,
+            max_intervals_per_run=max_intervals_per_run,
+            downstream=downstream,
+            ignore_upstream=ignore_upstream,
             parallelism=parallelism,
             priority=priority,
             dry_run=dry_run,

@@ -1,7 +1,11 @@
 """Reads, changes and backfills a Schedule."""
 
-from datetime import UTC, datetime
-from typing import Self
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Self, TypeAlias
+
+from isodate import duration_isoformat
 
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
@@ -9,13 +13,17 @@ from hopsjobs.api.errors import field_errors, parse_model
 from hopsjobs.api.kinds import JOBS, SCHEDULES
 from hopsjobs.api.schedule import Coverage, ScheduleSpec, ScheduleStatus
 from hopsjobs.api.times import parse_time, parse_zone
-from hopsjobs.core.schedule.state import ScheduleState
+from hopsjobs.core.schedule.state import Schedules, ScheduleState
 from hopsjobs.core.schedule.timetable import Timetable
 from hopsjobs.cron import parse_cron
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.execution import Execution
 from hopsjobs.sdk.run_arguments import Time, time_text
 from hopsjobs.sdk.submit import submit_run
+
+Duration: TypeAlias = timedelta | str
+WaitFor: TypeAlias = Sequence[str] | Mapping[str, Duration | None]
+"""The names of upstream Schedules, or each name with its `lookBack`."""
 
 
 class JobSchedule:
@@ -81,6 +89,16 @@ class JobSchedule:
         """Which intervals have succeeded, and all the gaps among them, in data time. None before the first run."""
         return self.state.coverage()
 
+    def neighbours(self) -> Schedules:
+        """A function that finds the Schedules of this namespace by name. It reads each from the cluster once."""
+
+        @cache
+        def find(name: str) -> ScheduleState | None:
+            manifest = self.manifest if name == self.name else self.client.find(SCHEDULES, name)
+            return ScheduleState.of(manifest) if manifest else None
+
+        return find
+
     def read_time(self, text: str) -> datetime:
         """Parse a time. A time without a zone is in the Schedule's zone."""
         return parse_time(text, parse_zone(self.spec.time_zone))
@@ -111,31 +129,61 @@ class JobSchedule:
         await_termination: bool = True,
         *,
         reprocess: str = "Missing",
+        newest_first: bool = False,
+        max_intervals_per_run: int | None = None,
+        downstream: bool = False,
+        ignore_upstream: bool = False,
         parallelism: int = 1,
         priority: int | None = None,
         dry_run: bool = False,
         name: str | None = None,
     ) -> Execution:
         """A child run for each interval in the window, by default up to now. Text is read in the Schedule's zone."""
-        spec: Manifest = {
-            "backfill": {"scheduleName": self.name, "reprocess": reprocess},
-            "parallelism": parallelism,
-            "priority": priority,
-            "dryRun": dry_run,
+        options = {
+            "scheduleName": self.name,
+            "reprocess": reprocess,
+            "order": "NewestFirst" if newest_first else "OldestFirst",
+            "maxIntervalsPerRun": max_intervals_per_run,
+            "downstream": downstream,
+            "ignoreUpstream": ignore_upstream,
         }
+        spec = {"backfill": options, "parallelism": parallelism, "priority": priority, "dryRun": dry_run}
+        run = self._submit(spec, start_time, end_time, name)
+        return run.await_termination() if await_termination else run
+
+    def mark(self, start_time: Time, end_time: Time, as_: str, *, note: str = "", dry_run: bool = False) -> Execution:
+        """Record the intervals in the window as Done, Stale or Ignored, and wait until that is stored. Nothing runs."""
+        spec = {"backfill": {"scheduleName": self.name, "mark": as_, "note": note}, "dryRun": dry_run}
+        return self._submit(spec, start_time, end_time, None).await_termination()
+
+    def _submit(self, spec: Manifest, start_time: Time, end_time: Time | None, name: str | None) -> Execution:
         for field, value in (("startTime", start_time), ("endTime", end_time)):
             with field_errors(field):
                 text = time_text(value)
                 spec[field] = None if text is None else time_text(self.read_time(text))
         job = self.client.get(JOBS, self.spec.job_name)
-        run = Execution(self.client, submit_run(self.client, job, spec, None, name))
-        return run.await_termination() if await_termination else run
+        return Execution(self.client, submit_run(self.client, job, spec, None, name))
 
 
 def schedules_of(client: Client, job: str) -> list[JobSchedule]:
     """The Schedules of a Job. The one that has the Job's name comes first."""
     found = [JobSchedule(client, item) for item in client.items(SCHEDULES) if item["spec"]["jobName"] == job]
     return sorted(found, key=lambda schedule: schedule.name != job)
+
+
+def duration_text(duration: Duration | None) -> str | None:
+    """A duration as the text for a spec."""
+    return duration_isoformat(duration) if isinstance(duration, timedelta) else duration
+
+
+def wait_for_spec(wait_for: WaitFor) -> list[Manifest]:
+    """The value of `spec.waitFor`."""
+    listed = [wait_for] if isinstance(wait_for, str) else wait_for
+    look_backs = wait_for if isinstance(wait_for, Mapping) else dict.fromkeys(listed)
+    return [
+        {"scheduleName": name} | ({} if look_back is None else {"lookBack": duration_text(look_back)})
+        for name, look_back in look_backs.items()
+    ]
 
 
 def put_schedule(client: Client, job: Manifest, existing: JobSchedule | None, fields: Manifest) -> JobSchedule:
@@ -147,6 +195,8 @@ def put_schedule(client: Client, job: Manifest, existing: JobSchedule | None, fi
         parse_zone(checked.time_zone)
     with field_errors("cron_expression"):
         parse_cron(checked.cron, checked.time_zone)
+    # The times may be in the zone that the Schedule already has, so only the durations are checked here.
+    Timetable.of(checked.model_copy(update={"start_time": None, "end_time": None, "skip_to_date": None}))
     if existing:
         return JobSchedule(client, client.patch(SCHEDULES, existing.name, {"spec": fields}))
     metadata = {"name": name, "ownerReferences": [names.owner_reference("Job", name, uid)]}

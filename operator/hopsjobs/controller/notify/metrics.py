@@ -1,8 +1,8 @@
 """Prometheus metrics.
 
-No label holds the name of a Job, a run or a pod, and only so many namespaces and Pools are told apart, so the number
-of series has a fixed bound. A namespace's series exist at zero before their first event, which `increase()` would
-otherwise miss.
+No label holds the name of a Job, a run or a pod, and only so many namespaces, Pools and Schedules are told apart, so
+the number of series has a fixed bound. A namespace's series exist at zero before their first event, which
+`increase()` would otherwise miss.
 """
 
 from collections import Counter as Tally
@@ -19,6 +19,7 @@ from hopsjobs.api.schedule import GapReason
 
 MAX_NAMESPACES = 200
 MAX_POOLS = 200
+MAX_SCHEDULES = 1000
 OTHER_NAMESPACES = "(other)"
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -75,6 +76,9 @@ class Gauges:
     backlog: Tally[str] = field(default_factory=Tally)
     pools: dict[tuple[str, str], PoolGauges] = field(default_factory=dict)
     """By namespace and name."""
+    schedule_gaps: Tally[tuple[str, str]] = field(default_factory=Tally)
+    freshness: dict[tuple[str, str], float] = field(default_factory=dict)
+    """This and `schedule_gaps` are by namespace and name, for at most MAX_SCHEDULES."""
 
 
 class Exporter(Collector):
@@ -115,6 +119,14 @@ class Exporter(Collector):
             backlog.labels(_label(namespace)).inc(now.backlog[namespace])
         yield from backlog.collect()
         yield from _pool_metrics(now.pools)
+        for name, meaning, by_schedule in (
+            ("gaps", "A Schedule's gaps that are not Ignored.", now.schedule_gaps),
+            ("freshness_seconds", "The time since the end of its newest interval that succeeded.", now.freshness),
+        ):
+            family = GaugeMetricFamily(f"hopsjobs_schedule_{name}", meaning, labels=["namespace", "schedule"])
+            for labels, amount in by_schedule.items():
+                family.add_metric(labels, amount)
+            yield family
 
         for namespace in namespaces:
             _FIRES_SKIPPED.labels(namespace)
