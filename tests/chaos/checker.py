@@ -9,6 +9,7 @@ import math
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from tests.chaos.chains import chained, check_chains, claims, fires_of, gap_at
 from tests.chaos.history import NEVER, moment
 from tests.chaos.outcomes import final_state, has_pod_ended, has_run_ended, is_replaced, outcome, run_end
 from tests.support.objects import ENDED, FINALIZER, epoch, state, timestamp
@@ -25,7 +26,7 @@ class Violation(NamedTuple):
 def check(history):
     checker = Checker(history)
     rules = [checker.fires, checker.coverage, checker.triggers, checker.backfills, checker.attempts]
-    rules += [checker.results, checker.order, checker.caps, checker.slots, checker.leftovers]
+    rules += [checker.results, checker.order, checker.caps, checker.slots, checker.chains, checker.leftovers]
     return [Violation(*found) for rule in rules for found in rule()]
 
 
@@ -45,22 +46,6 @@ def grouped(lives, key):
     return groups
 
 
-def fires_of(schedule):
-    period = int(schedule.spec["cron"].split()[0].removeprefix("0/"))
-    start, end = (int(epoch(schedule.spec[key])) for key in ("startTime", "endTime"))
-    return [timestamp(fire) for fire in range((start // period + 1) * period, end + 1, period)]
-
-
-def gap_at(coverage, fire):
-    return next((gap for gap in coverage.get("gaps", []) if gap["from"] < fire <= gap["to"]), None)
-
-
-def claims(coverage, fire):
-    # With `totalGaps`, the status says nothing of the time before the gaps that it lists.
-    known = coverage["gaps"][0] if "totalGaps" in coverage else coverage
-    return "through" in coverage and known["from"] < fire <= coverage["through"] and not gap_at(coverage, fire)
-
-
 def is_in_use(pool):
     return any(pool.get("status", {}).get(count) for count in ("inUse", "waiting"))
 
@@ -77,7 +62,11 @@ def highest_limit(pool, begin, end):
 class Checker:
     def __init__(self, history):
         self.jobs = {job.name: job.spec for job in history["Job"]}
-        self.schedules = [each for each in history["Schedule"] if not each.spec.get("suspend")]
+        self.final_schedules = {each.name: each.last for each in history["Schedule"]}
+        # Their intervals run more than once, so `chains` judges them and their backfills.
+        self.chained = chained(self.final_schedules)
+        unchained = [each for each in history["Schedule"] if each.name not in self.chained]
+        self.schedules = [each for each in unchained if not each.spec.get("suspend")]
         self.pools = history["Pool"]
         self.runs, self.pods = history["OnDemandRun"], history["Pod"]
         self.runs_of_job = grouped(self.runs, lambda run: run.spec["jobName"])
@@ -89,7 +78,7 @@ class Checker:
     def runs_by_fire(self, schedule):
         """A run stands for each fire in its interval: one, unless missed fires were merged."""
         own = [(run.spec["startTime"], run.spec["endTime"], run) for run in self.runs_of(schedule)]
-        return {fire: [run for start, end, run in own if start < fire <= end] for fire in fires_of(schedule)}
+        return {fire: [run for start, end, run in own if start < fire <= end] for fire in fires_of(schedule.spec)}
 
     def tasks(self, run):
         """Each task's fields, with the attempts of each instance that has work to do."""
@@ -107,7 +96,7 @@ class Checker:
 
     def fires(self):
         for schedule in self.schedules:
-            runs, fires = self.runs_by_fire(schedule), fires_of(schedule)
+            runs, fires = self.runs_by_fire(schedule), fires_of(schedule.spec)
             recorded = [version.get("status", {}).get("coverage", {}) for version in schedule.versions]
             for run in self.runs_of(schedule):
                 stands_for = [fire for fire in fires if run in runs[fire]]
@@ -127,7 +116,7 @@ class Checker:
 
     def coverage(self):
         for schedule in self.schedules:
-            runs, fires = self.runs_by_fire(schedule), fires_of(schedule)
+            runs, fires = self.runs_by_fire(schedule), fires_of(schedule.spec)
             recorded = [version.get("status", {}).get("coverage", {}) for version in schedule.versions]
             for fire in fires:
                 around = runs[fire]
@@ -163,7 +152,7 @@ class Checker:
         return final_state(child) == "FINISHED"
 
     def backfills(self):
-        for parent in (run for run in self.runs if "backfill" in run.spec):
+        for parent in (run for run in self.runs if "backfill" in run.spec and run.spec["jobName"] not in self.chained):
             children = [run for run in self.runs if run.label("parent") == parent.name]
             start, end = (int(epoch(parent.spec[key])) for key in ("startTime", "endTime"))
             # A long round's windows reach the present, where only the hours that have passed count.
@@ -263,6 +252,9 @@ class Checker:
                     yield "a Pool's limit was exceeded", f"{pod.name} took slot {in_use} of {pool.name}"
             if is_in_use(pool.last):
                 yield "a slot leaked", f"{pool.name}: {pool.last['status']}"
+
+    def chains(self):
+        return check_chains(self.final_schedules, self.runs, self.pods_of_run)
 
     def leftovers(self):
         for child in [*self.pods, *(run for run in self.runs if run.label("job"))]:

@@ -5,6 +5,7 @@ import json
 import random
 import time
 
+from tests.chaos.chains import left_waiting
 from tests.chaos.checker import TRACKING_LABEL, is_in_use
 from tests.support.objects import ENDED, job, label, pool, run, schedule, state, task, timestamp
 
@@ -20,6 +21,9 @@ SCHEDULES = {
     "merged": (5, {"mergeMissed": True}),
     "skips": (2, {"whenBusy": "Skip"}),
     "replaces": (3, {"whenBusy": "Replace"}),
+    "raw": (3, {"catchup": True, "maxActiveRuns": 3}),
+    "summed": (6, {"catchup": True, "maxActiveRuns": 2, "waitFor": [{"scheduleName": "raw"}], "whenStale": "Rerun"}),
+    "reported": (12, {"catchup": True, "waitFor": [{"scheduleName": "summed"}], "whenStale": "Rerun"}),
 }
 DIAMOND = [
     task("extract"),
@@ -37,6 +41,7 @@ JOBS = {name: {"maxDisruptions": 1} for name in SCHEDULES} | {
     "on-success": {"triggers": [{"jobName": "source", "when": "Success"}]},
     "on-failure": {"triggers": [{"jobName": "source", "when": "Failure"}]},
     "hourly": {"maxRetries": 1},
+    "raw": {"maxRetries": 1, "maxDisruptions": 1},
     "pooled": {"pools": ["database"], "instances": 2, "maxRetries": 1},
     "two-pools": {"pools": ["database", "service"]},
     # Its runs are stopped while they hold a slot or wait for one.
@@ -44,15 +49,18 @@ JOBS = {name: {"maxDisruptions": 1} for name in SCHEDULES} | {
 }
 POOLS = {"database": 3, "service": 2}
 SUBMISSIONS_PER_LIMIT = 24
+SUBMISSIONS_PER_RELOAD = 40
 SUBMISSIONS = ["diamond", "flaky", "sliced", "capped", "capped", "capped", "source", "source", "source", "hourly"]
 SUBMISSIONS += ["pooled", "two-pools"]
 
 
 def is_done(api, last_fires):
     """Whether the Schedules have got to their last fires, and no run, trigger, pod or slot is left to see to."""
-    through = {each["metadata"]["name"]: each["status"].get("coverage", {}) for each in api.list("Schedule")}
+    schedules = {each["metadata"]["name"]: each for each in api.list("Schedule")}
+    through = {name: each["status"].get("coverage", {}) for name, each in schedules.items()}
     return (
         all(through[name].get("through", "") >= fire for name, fire in last_fires.items())
+        and not any(left_waiting(schedules))
         and all(state(each) in ENDED and not each["status"].get("triggers") for each in api.runs())
         and not any(pod["metadata"].get("finalizers") for pod in api.list("Pod"))
         and not any(map(is_in_use, api.list("Pool")))
@@ -77,7 +85,7 @@ class Load:
             self._apply(schedule(name, name, f"0/{period} * * ? * *", startTime=behind, **spec))
 
     def submit(self):
-        """Applies the next run, or lowers or raises a Pool's limit."""
+        """Applies the next run or reload, or lowers or raises a Pool's limit."""
         self._apply(next(self._submissions))
 
     def end_schedules(self):
@@ -109,7 +117,17 @@ class Load:
                 spec["priority"] = dice.randint(0, 2)
             if number % SUBMISSIONS_PER_LIMIT == 0:
                 yield pool("database", 1 if number // SUBMISSIONS_PER_LIMIT % 2 else POOLS["database"])
+            if number % SUBMISSIONS_PER_RELOAD == SUBMISSIONS_PER_RELOAD - 1:
+                yield self._reload(number)
             yield run(f"{name}-{number}", name, **spec)
+
+    def _reload(self, number):
+        """Runs two recent intervals at the head of the chain again. What used them may still be running."""
+        dice, period = random.Random(f"{self._seed} reload {number}"), SCHEDULES["raw"][0]
+        end = (int(self._now()) // period - dice.randint(1, 5)) * period
+        backfill = {"scheduleName": "raw", "reprocess": "All", "downstream": dice.random() < 0.5}
+        window = {"startTime": timestamp(end - 2 * period), "endTime": timestamp(end)}
+        return run(f"reload-{number}", "raw", backfill=backfill, parallelism=2, **window)
 
     def _play(self, pod):
         identity = [label(pod, key) for key in ("run", "task", "instance", "attempt")]

@@ -260,6 +260,27 @@ def test_a_backfill_must_run_each_interval_once(story, hours, is_right):
     assert story.broken_rules() == (set() if is_right else {"a backfill did not run each interval once"})
 
 
+@pytest.mark.parametrize(
+    ("order", "gaps", "rules"),
+    [
+        (["s", "down"], {}, set()),
+        (["s", "down", "s", "down"], {}, set()),
+        (["down", "s", "down"], {}, {"an interval started before its upstream was whole"}),
+        (["s", "down", "s"], {}, {"a covered interval is older than its data"}),
+        (["s"], {"Waiting": SECOND}, {"an interval was left waiting"}),
+        (["s"], {}, {"coverage claims a fire that did not succeed"}),
+    ],
+)
+def test_an_interval_must_run_after_the_data_that_it_waits_for(story, order, gaps, rules):
+    for name, wait_for in (("s", []), ("down", [{"scheduleName": "s"}])):
+        story.write(job(name))
+        made = story.write(schedule(name, name, "0/5 * * ? * *", startTime=FIRST, endTime=SECOND, waitFor=wait_for))
+        story.cover(made, **(gaps if wait_for else {}))
+    for number, name in enumerate(order):
+        story.complete(story.run(f"r-{number}", name, startTime=FIRST, endTime=SECOND))
+    assert story.broken_rules() == rules
+
+
 def test_the_checker_imports_nothing_from_the_product():
     program = "import sys, tests.chaos.checker; sys.exit('hopsjobs' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], cwd=REPOSITORY, check=True)
