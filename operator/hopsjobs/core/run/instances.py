@@ -87,7 +87,7 @@ def observe(plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus,
         seen.retry_states.set(instance, retry_state._replace(attempt=attempt.number, not_before=None))
         if attempt.number > entry.attempts:
             entry.attempts = attempt.number
-        attempt = given_up_if_stuck(plan_input.now, plan, attempt)
+        tracked, attempt = attempt, given_up_if_stuck(plan_input.now, plan, attempt)
         result = attempt if attempt.over and not _needs_collection(plan_input, node, attempt) else None
         if result is None and plan_input.refusals:
             result = given_up_if_refused(plan_input, node.task, attempt, out_of_time=out_of_time)
@@ -100,7 +100,7 @@ def observe(plan_input: PlanInput, plan: RunPlan, node: Node, entry: TaskStatus,
         active = active.plus(instance)
         seen.live.append(attempt)
         if attempt.over:
-            plan.steps.append(Collect(attempt, node.task, _output_is_taken(plan_input, node)))
+            plan.steps.append(Collect(tracked, node.task, _output_is_taken(plan_input, node)))
         else:
             _supervise(plan_input, plan, node, entry, seen, attempt, out_of_time)
     for instance in unseen:

@@ -147,6 +147,7 @@ class Collect:
 
     verb: ClassVar = Verb.COLLECT
     attempt: Attempt
+    """The very object that the planner was given. An output is collected only while that is the latest news."""
     task: Task
     is_taken: bool
     """A dependant, a trigger or a parent run takes the output."""
