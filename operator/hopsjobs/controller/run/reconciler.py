@@ -116,15 +116,14 @@ class _RunPass:
         # 3. Plan, for the nodes that changed or else for all.
         restart = await self._wanted_restart(status, definition)
         intent = self._intent(job_gone=self._job(status) is None, restart=restart.target is not None)
-        record, rank = self.record, self.ctx.relations.admission.rank(self.record)
-        key = PlanKey(record.generation, record.parent_restarts, intent, restart.error, len(self.notices), rank)
-        changes = self.tracker.changes
+        key, changes = self._plan_key(intent, restart), self.tracker.changes
         changed_nodes = changes.take(key, self.ctx.now())
         if changed_nodes == set():
             changes.settle(key, changes.wake, changed_nodes)
             self.is_planned = True
             return Next(changes.wake)
-        plan = plan_with_slots(self.scope, self._plan_input(status, definition, intent, restart, changed_nodes), rank)
+        plan_input = self._plan_input(status, definition, intent, restart, changed_nodes)
+        plan = plan_with_slots(self.scope, plan_input, key.rank)
         self.is_planned = True
         plan.wake_at(None if changed_nodes is None else changes.wake)
         pause = self._pause_after(changed_nodes)
@@ -185,6 +184,17 @@ class _RunPass:
             return Restart()
         return restart_for(
             self.record, self.spec, status, definition, job, partial(self.ctx.compiled_jobs.current, job)
+        )
+
+    def _plan_key(self, intent: Intent, restart: Restart) -> PlanKey:
+        return PlanKey(
+            generation=self.record.generation,
+            parent_restarts=self.record.parent_restarts,
+            intent=intent,
+            restart_error=restart.error,
+            undelivered_notices=len(self.notices),
+            rank=self.ctx.relations.admission.rank(self.record),
+            refusal=refusal_to_report(self.tracker.refusals, self.ctx.now()),
         )
 
     def _plan_input(
@@ -261,16 +271,16 @@ class _RunPass:
         )
         plan.wake_at(alert_at)
         manifest = status.manifest()
-        if manifest != self.body.get("status"):
-            if not (plan.urgent or self.flush):
-                return Next(plan.wake, flush_in=_PROGRESS_FLUSH_SECONDS)
+        has_changed = manifest != self.body.get("status")
+        waits_for_flush = has_changed and not (plan.urgent or self.flush)
+        if has_changed and not waits_for_flush:
             holds_up_work = status.revision and (plan.again or not self.stored.revision) and not status.ended
             await self._write(status, manifest, Priority.START if holds_up_work else Priority.END)
         if plan.again:
             self.scope.look_again()
         if not status.ended and (self.flush or Action(Verb.MARK, self.record.name) in self.tracker.refusals):
             await mark_as_seen(self.scope, Priority.END)
-        return Next(plan.wake)
+        return Next(plan.wake, flush_in=_PROGRESS_FLUSH_SECONDS if waits_for_flush else None)
 
     async def _write(self, status: RunStatus, manifest: Manifest, priority: Priority) -> None:
         ctx, record, tracker = self.ctx, self.record, self.tracker

@@ -29,6 +29,7 @@ class PlanKey(NamedTuple):
     restart_error: str
     undelivered_notices: int
     rank: Rank
+    refusal: Refusal | None
 
 
 class LoadedDefinition(NamedTuple):
