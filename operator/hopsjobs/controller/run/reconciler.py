@@ -111,10 +111,10 @@ class _RunPass:
         if isinstance(definition, Note):
             return await self._abort(status, definition)
         self.job_spec = definition.job.spec
-        Launcher(self.scope, definition, status).drop_foreign_children()
-
-        # 3. Plan, for the nodes that changed or else for all.
         restart = await self._wanted_restart(status, definition)
+
+        # 3. Plan, for the nodes that changed or else for all. Nothing is awaited here, so no unchecked child gets in.
+        Launcher(self.scope, definition, status).drop_foreign_children()
         intent = self._intent(job_gone=self._job(status) is None, restart=restart.target is not None)
         key, changes = self._plan_key(intent, restart), self.tracker.changes
         changed_nodes = changes.take(key, self.ctx.now())
