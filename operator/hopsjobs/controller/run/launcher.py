@@ -136,7 +136,7 @@ class Launcher:
         earlier = scope.tracker.refusals.pop(action, None)
         outcome = after_refused_launch(launch, name, earlier, reason, str(error), scope.ctx.now())
         if isinstance(outcome, Refusal):
-            scope.tracker.refusals[action] = outcome
+            scope.tracker.record_refusal(action, outcome, scope.ctx.now())
             scope.tracker.changes.nodes.add(launch.node.id)
         else:
             scope.tracker.put(outcome)

@@ -75,7 +75,8 @@ class Scope:
             message = f"Could not {action.verb} {action.subject}: {error}"
             if action not in refusals:
                 log.warning("%s %s/%s: %s", RUNS.kind, self.run.namespace, self.run.name, message)
-            refusals[action] = refusal_after(refusals.get(action), reason, message, self.ctx.now())
+            now = self.ctx.now()
+            self.tracker.record_refusal(action, refusal_after(refusals.get(action), reason, message, now), now)
             return False
         if refusals.pop(action, None):
             self.look_again()

@@ -13,7 +13,7 @@ from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.instances import Note
 from hopsjobs.core.run.plan import Intent, Stop
 from hopsjobs.core.run.pod_outcomes import as_stopped
-from hopsjobs.core.run.refusals import Action, Refusal, Verb
+from hopsjobs.core.run.refusals import Action, Refusal, Verb, retried_together
 from hopsjobs.core.run.task_records import Records
 
 # Each output that is being read can take a few MiB.
@@ -71,6 +71,8 @@ class Tracker:
     """By node, then name: the pods and children whose results the stored status may lack."""
     changes: ChangeSet = field(default_factory=ChangeSet)
     refusals: dict[Action, Refusal] = field(default_factory=dict)
+    latest_retry: datetime | None = None
+    """When the action that was refused last is tried again."""
     failure: Note | None = None
     """Why the run cannot go on, if its status cannot say so."""
     status_refused: bool = False
@@ -132,6 +134,11 @@ class Tracker:
         if isinstance(attempt, PodAttempt) and attempt.pools:
             self.on_pooled_pod(attempt, False)
         self.log_samples.pop(attempt.name, None)
+
+    def record_refusal(self, action: Action, refusal: Refusal, now: datetime) -> None:
+        """Keeps a refusal. Actions that are refused at about the same time are tried again in one pass."""
+        self.refusals[action] = refusal = retried_together(refusal, self.latest_retry, now)
+        self.latest_retry = refusal.retry_at
 
     def next_retry(self, pass_began: datetime) -> datetime | None:
         """Ends a pass: when a refused action is next due. One that was due and not tried is no longer wanted."""

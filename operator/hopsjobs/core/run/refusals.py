@@ -5,7 +5,7 @@ refused and why.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -113,6 +113,16 @@ def refusal_after(earlier: Refusal | None, reason: Reason | None, message: str, 
     reason = reason or Reason.WRITE_REFUSED
     since = earlier.since if earlier and earlier.reason == reason else now
     return Refusal(reason, message[:_MAX_MESSAGE], since, next_retry(since - timedelta(seconds=1), now))
+
+
+def retried_together(refusal: Refusal, other_retry: datetime | None, now: datetime) -> Refusal:
+    """Moves a retry forward to another of the same run, if that keeps at least half of its pause.
+
+    Each time at which something is due costs a plan of the whole run, and a quota can refuse all of its tasks.
+    """
+    if other_retry and now + (refusal.retry_at - now) / 2 <= other_retry <= refusal.retry_at:
+        return replace(refusal, retry_at=other_retry)
+    return refusal
 
 
 def refusal_to_report(refusals: Mapping[Action, Refusal], now: datetime) -> Refusal | None:
