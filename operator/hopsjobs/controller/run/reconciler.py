@@ -87,8 +87,7 @@ class _RunPass:
         self.is_planned = False
         self.spec_error: InvalidInput | None = None
         try:
-            # A run that has started goes on with fields that this release does not know, as after a rollback.
-            self.spec = parse_model(RunSpec, body["spec"], extra="ignore" if self.record.started else None)
+            self.spec = self._parse_spec()
         except InvalidInput as error:
             self.spec_error = error
             self.spec = RunSpec(job_name=self.record.job, cancel=body["spec"].get("cancel", False))
@@ -145,6 +144,14 @@ class _RunPass:
         if not (plan.again or plan.old_pods_remain or retry_at) and (is_stored or changed_nodes):
             changes.settle(key, plan.wake, set() if is_stored else changed_nodes or set())
         return Next(plan.wake, result.flush_in, pause)
+
+    def _parse_spec(self) -> RunSpec:
+        tracker, generation = self.tracker, self.record.generation
+        if tracker.parsed_spec is None or tracker.parsed_spec[0] != generation:
+            # A run that has started goes on with fields that this release does not know, as after a rollback.
+            spec = parse_model(RunSpec, self.body["spec"], extra="ignore" if self.record.started else None)
+            tracker.parsed_spec = generation, spec
+        return tracker.parsed_spec[1]
 
     def _job(self, status: RunStatus | None) -> JobRecord | None:
         """The run's Job, unless it is gone or is another than the one that the run started with."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.core.job.priority import Rank
 from hopsjobs.core.run.attempts import Attempt, PodAttempt
@@ -80,6 +81,8 @@ class Tracker:
     """A revision that the run is about to use, which must outlive an edit of the Job until the status names it."""
     initial_status: RunStatus | None = None
     """The status that it started with, until one is stored."""
+    parsed_spec: tuple[int, RunSpec] | None = None
+    """A generation and its spec. With a large payload, parsing it costs far more than the rest of a pass."""
     loaded: LoadedDefinition | None = None
     checked_children: set[str] = field(default_factory=set)
     """The UIDs of child runs that are known to be ours."""
