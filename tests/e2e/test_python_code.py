@@ -15,6 +15,25 @@ pytestmark = pytest.mark.slow
 DAY = {"startTime": "2026-06-01", "endTime": "2026-06-02"}
 
 
+@pytest.fixture
+def project(api, kubeconfig):
+    return Project(Connection.from_kubeconfig(kubeconfig), api.namespace)
+
+
+def test_a_new_project_runs_unchanged_and_keeps_its_code(real_operator, api, project, kubectl, tmp_path):
+    hops("init", tmp_path)
+    kubectl("apply", "--server-side", "-f", "-", stdin=hops("build", tmp_path / "k8s").out)
+    api.apply(run("day", "rollup", **DAY), run("empty", "rollup", parameters={"min-amount": 1000}, **DAY))
+    for name in ("day", "empty"):
+        api.wait_for_pod(run=name)
+    kubectl("delete", "configmap", "--selector", "hopsjobs.io/code")
+    api.wait_for_state("day", "FINISHED")
+    assert project.get_execution("day").output() == [{"best": "west", "amount": 516}]
+    api.wait_for_state("empty", "FINISHED")
+    (only,) = api.pods(run="empty")
+    assert api.logs(only) == "skipped: there are no orders in this interval\n"
+
+
 def test_the_sdk_packs_a_folder_and_a_crash_names_its_record(real_operator, new_namespace, kubeconfig, tmp_path):
     api = new_namespace(RESTRICTED)
     project = Project(Connection.from_kubeconfig(kubeconfig), api.namespace)

@@ -264,6 +264,13 @@ class SqlOptions(ClusterOptions):
     output: DataOutput = None
 
 
+class InitOptions(Options):
+    """The options of `init`."""
+
+    example = "myproject"
+    folder: Annotated[str, Argument(metavar="FOLDER", help="where to write the project")]
+
+
 class FileOptions(Options):
     """The options of every command that reads manifests."""
 
