@@ -9,9 +9,11 @@ from datetime import datetime
 from functools import partial
 from typing import TextIO
 
+from hopsjobs.api.indexes import EMPTY, IndexSet
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, State, TaskStatus
 from hopsjobs.cli.output import printable
-from hopsjobs.core.job.graph import Node
+from hopsjobs.core.job.graph import Node, NodeKind
+from hopsjobs.core.run.task_table import TaskTable
 from hopsjobs.local.engine import Observer
 from hopsjobs.local.run import LocalRun
 from hopsjobs.runner.report import OUTPUT_MARK
@@ -32,8 +34,9 @@ class LocalView(Observer):
         self._log_target = sys.stdout if logs_to_stdout else sys.stderr
         self._is_live = redraw and sys.stderr.isatty()
         self._lock = threading.Lock()
-        self._is_closed = False
+        self._output_is_gone = False
         self._reported: dict[tuple[str, str], tuple[str, str]] = {}
+        self._closed_tasks: dict[str, IndexSet] = {}
         self._rows: dict[str, list[str]] = {}
         self._drawn = 0
 
@@ -45,7 +48,7 @@ class LocalView(Observer):
         """Reports the tasks and the run if they have changed, and draws the active ones again."""
         lines, rows = [], [progress_line(run.name, run.status)]
         prefix = "" if run is self.root else f"{run.name} "
-        for node, entry in _shown_tasks(run):
+        for node, entry in self._open_or_just_closed(run):
             if entry.state in ACTIVE_STATES:
                 rows.append(f"  {'  '.join(filter(None, _task_cells(node, entry)))}")
             is_quiet = entry.state in (ACTIVE_STATES if self._is_live else (State.ACCEPTED, State.SUBMITTED))
@@ -70,6 +73,17 @@ class LocalView(Observer):
             self._rows.clear()
         self._write("", sys.stderr)
 
+    def _open_or_just_closed(self, run: LocalRun) -> list[tuple[Node, TaskStatus]]:
+        """Not all tasks, or each pass over a long chain would cost as much as the chain is long."""
+        if run.definition is None or run.definition.children:
+            return []
+        graph = run.definition.graph
+        table = TaskTable(graph, run.status.tasks)
+        positions = table.open | (table.closed - self._closed_tasks.get(run.name, EMPTY))
+        self._closed_tasks[run.name] = table.closed
+        tasks = ((graph.nodes[position], table.read(position)) for position in positions)
+        return [task for task in tasks if _is_shown(*task)]
+
     def _is_news(self, run: LocalRun, node_id: str, state: str, reason: str) -> bool:
         before, self._reported[run.name, node_id] = self._reported.get((run.name, node_id)), (state, reason)
         return before != (state, reason)
@@ -90,8 +104,8 @@ class LocalView(Observer):
                     self._draw()
             except OSError:
                 # The tasks' logs must still be read, or the tasks would block.
-                if not self._is_closed:
-                    self._is_closed = True
+                if not self._output_is_gone:
+                    self._output_is_gone = True
                     self.on_closed_output()
 
     def _draw(self) -> None:
@@ -107,7 +121,11 @@ class LocalView(Observer):
 
 def summary(run: LocalRun, others: list[LocalRun]) -> Iterator[str]:
     """The lines that end a local run: its tasks, the other runs that it led to, and its output."""
-    tasks = [(entry.state in FAILURE_STATES, _task_cells(node, entry)) for node, entry in _shown_tasks(run)]
+    tasks = [
+        (entry.state in FAILURE_STATES, _task_cells(node, entry))
+        for node, entry in run.tasks()
+        if _is_shown(node, entry)
+    ]
     yield from _table(tasks)
     yield from _table([(not other.success, _run_cells(other)) for other in others])
     if run.spec.dry_run:
@@ -124,14 +142,9 @@ def seconds_text(started: datetime | None, finished: datetime | None) -> str:
     return f"{(finished - started).total_seconds():.1f}s" if started and finished else ""
 
 
-def _shown_tasks(run: LocalRun) -> list[tuple[Node, TaskStatus]]:
+def _is_shown(node: Node, entry: TaskStatus) -> bool:
     """A probe is shown only while it holds its task up, or if it has failed."""
-    return [
-        (node, entry)
-        for node, entry in run.tasks()
-        if (entry.state is not State.PENDING or entry.reason)
-        and (not entry.probe or entry.state in ACTIVE_STATES | FAILURE_STATES)
-    ]
+    return node.kind is not NodeKind.PROBE or entry.state in ACTIVE_STATES | FAILURE_STATES
 
 
 def _title(node: Node) -> str:
