@@ -12,7 +12,8 @@ import pytest
 
 from scripts import demo
 from scripts.localcluster import lifecycle
-from tests.support.cli import hops, refusal
+from tests.support.cli import code_blocks, hops, refusal
+from tests.support.cluster import REPOSITORY
 from tests.support.local import is_gone, job, python, schedule, sh, write
 
 COMMAND = [sys.executable, "-m", "hopsjobs"]
@@ -167,3 +168,42 @@ def test_the_demo_runs_locally_where_no_cluster_can_start(manifests, monkeypatch
     assert "[main/2] 2: 2026-06-01T08:00:00Z to 2026-06-01T10:00:00Z" in err
     assert "a node needs either Docker" in out
     assert "Left out" in out
+
+
+ROLLED_UP = ["rollup 1T00", "rollup 2T00", "report 1T00", "report 2T00"]
+
+
+def test_downstream_runs_each_schedule_after_those_that_it_waits_for(manifests):
+    ran = backfill(manifests(*chain()), "--downstream -j 8")
+    assert [sorted(ran[:4]), sorted(ran[4:6]), sorted(ran[6:])] == [INGESTED, ROLLED_UP[:2], ROLLED_UP[2:]]
+
+
+def test_a_failed_interval_holds_back_only_what_depends_on_it(manifests):
+    ran = backfill(manifests(*chain("ingest 2025-06-01T12:00:00Z")), "--downstream", code=1)
+    assert ran == [INGESTED[0], *INGESTED[2:], "rollup 2T00", "report 2T00"]
+
+
+def test_a_backfill_takes_an_order_and_a_batch_size(manifests):
+    assert backfill(manifests(*chain()), "--newest-first --batch 2") == ["ingest 2T00", "ingest 1T00"]
+
+
+def test_a_missing_upstream_schedule_is_named_unless_it_is_ignored(manifests):
+    path = manifests(*chain(waitFor=[{"scheduleName": "rates"}]))
+    assert "there is no valid Schedule rates" in hops("backfill ingest --start 2025-06-01 --local", path, code=1).err
+    assert backfill(path, "--ignore-upstream") == INGESTED
+
+
+def test_a_dry_backfill_shows_the_plan_for_each_schedule(manifests):
+    command = "backfill ingest --start 2025-06-01 --end 2025-06-03 --downstream --dry-run --local"
+    assert "ingest: 4 interval(s)\nrollup: 2 interval(s)\nreport: 2 interval(s)" in hops(command, manifests(*chain())).out
+
+
+@pytest.mark.slow
+def test_the_manuals_examples_run(monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    results = [hops(line.removeprefix("hopsjobs")) for line in "".join(code_blocks("local.md", "sh")).splitlines()]
+    assert "rolling up 2025-06-01T00:00:00Z to 2025-06-02T00:00:00Z" in results[-1].err
+    defined = {}
+    exec(*code_blocks("local.md", "python"), defined)
+    defined["test_a_week_has_seven_days"]()
+    defined["test_nobody_is_alerted_after_a_success"]()

@@ -127,6 +127,7 @@ def summary(run: LocalRun, others: list[LocalRun]) -> Iterator[str]:
         if _is_shown(node, entry)
     ]
     yield from _table(tasks)
+    yield from ["Other runs:"] if others else []
     yield from _table([(not other.success, _run_cells(other)) for other in others])
     if run.spec.dry_run:
         yield from run.status.children.preview if run.status.children else ()
