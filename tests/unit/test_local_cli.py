@@ -195,7 +195,9 @@ def test_a_missing_upstream_schedule_is_named_unless_it_is_ignored(manifests):
 
 def test_a_dry_backfill_shows_the_plan_for_each_schedule(manifests):
     command = "backfill ingest --start 2025-06-01 --end 2025-06-03 --downstream --dry-run --local"
-    assert "ingest: 4 interval(s)\nrollup: 2 interval(s)\nreport: 2 interval(s)" in hops(command, manifests(*chain())).out
+    assert (
+        "ingest: 4 interval(s)\nrollup: 2 interval(s)\nreport: 2 interval(s)" in hops(command, manifests(*chain())).out
+    )
 
 
 @pytest.mark.slow

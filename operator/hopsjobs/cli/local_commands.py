@@ -33,7 +33,13 @@ def backfill(options: BackfillOptions) -> int:
     if options.start is None:
         raise InvalidInput("--start", "is required with --local, where a Schedule has no gaps to go by")
     spec = {
-        "backfill": {"scheduleName": schedule.name},
+        "backfill": {
+            "scheduleName": schedule.name,
+            "order": "NewestFirst" if options.newest_first else "OldestFirst",
+            "maxIntervalsPerRun": options.batch,
+            "downstream": options.downstream,
+            "ignoreUpstream": options.ignore_upstream,
+        },
         "startTime": options.start,
         "endTime": options.end,
         "parallelism": options.parallelism,

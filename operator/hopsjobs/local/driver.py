@@ -197,10 +197,9 @@ class RunDriver:
             if not isinstance(attempt, PodAttempt):
                 output = self.host.runs[attempt.name].handed_on()
                 text, unread = output.payload(), bool(output.unread)
-            elif unread := output_rules.is_note(attempt.report, step.task, is_taken=step.is_taken):
-                text = self._output_of(replace(attempt, report=""), step.task) if step.is_taken else None
             else:
-                text = self._output_of(attempt, step.task)
+                pod, unread = output_rules.attempt_to_read(attempt, step.task, is_taken=step.is_taken)
+                text = self._output_of(pod, step.task) if pod else None
             if text is not None:
                 output_rules.check_output(text)
                 run.texts[names.output_name(run.name, run.record.uid, attempt.node_id, attempt.instance)] = text

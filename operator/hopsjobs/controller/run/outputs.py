@@ -128,10 +128,9 @@ async def _collect(scope: Scope, step: Collect) -> Attempt:
         if not isinstance(attempt, PodAttempt):
             output = await _child_output(scope, attempt)
             text, unread = output.payload(), bool(output.unread)
-        elif unread := output_rules.is_note(attempt.report, step.task, is_taken=step.is_taken):
-            text = await _pod_output(scope, replace(attempt, report=""), step.task, name) if step.is_taken else None
         else:
-            text = await _pod_output(scope, attempt, step.task, name)
+            pod, unread = output_rules.attempt_to_read(attempt, step.task, is_taken=step.is_taken)
+            text = await _pod_output(scope, pod, step.task, name) if pod else None
         if text is not None:
             await parse_text(len(text), partial(output_rules.check_output, text))
             await scope.store_text(name, text)

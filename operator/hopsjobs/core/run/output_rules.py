@@ -43,6 +43,13 @@ def is_note(message: str, task: Task, *, is_taken: bool) -> bool:
     return False
 
 
+def attempt_to_read(attempt: PodAttempt, task: Task, *, is_taken: bool) -> tuple[PodAttempt | None, bool]:
+    """The attempt in which to look for an output, if any, and whether its termination message was passed over."""
+    if not is_note(attempt.report, task, is_taken=is_taken):
+        return attempt, False
+    return replace(attempt, report="") if is_taken else None, True
+
+
 def output_in_message(message: str) -> str | None:
     """The output in a termination message, or None if it has to be looked for in the log."""
     if not message.strip() or message.startswith(report.OUTPUT_IN_LOG):
