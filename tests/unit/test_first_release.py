@@ -2,10 +2,14 @@
 
 import pytest
 
+from hopsjobs.api.errors import InvalidInput
+from hopsjobs.api.job import JobSpec
+from hopsjobs.core.job.compiler import compile_job
 from tests.support.cli import hops
 from tests.support.client import manifests
 from tests.support.cluster import REPOSITORY
 from tests.support.first_release import extract
+from tests.support.objects import job, task
 
 # A program cannot tell that one CEL rule is weaker than another, so each changed rule is listed with its successor.
 RELAXED_RULES = {
@@ -86,3 +90,14 @@ def test_the_examples_of_the_first_release_have_no_errors(tmp_path):
     assert "errors: 0" in hops("lint", *examples.glob("*.yaml"), examples / "client").err
     gitops = examples / "gitops"
     assert "errors: 0" in hops("lint", gitops / "base" / "orders.yaml", gitops / "production" / "reload.yaml").err
+
+
+def test_a_jobs_libraries_are_checked_only_if_a_task_inherits_them():
+    """The first release ran such a Job, so its revision must still compile."""
+
+    def compiled(*tasks):
+        return compile_job(JobSpec.model_validate(job("j", libraries=["--pre"], tasks=list(tasks))["spec"]))
+
+    assert compiled(task("shell"), task("own", python={"module": "m"}, libraries=["pandas"])).order == ("shell", "own")
+    with pytest.raises(InvalidInput, match=r"spec\.libraries\[0\]: '--pre' is an option"):
+        compiled(task("inherits", python={"module": "m"}))

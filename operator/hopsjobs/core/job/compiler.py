@@ -81,7 +81,9 @@ def compile_job(spec: JobSpec, settings: Settings | None = None) -> CompiledJob:
     if spec.workspace:
         with field_errors("spec.workspace.size"):
             quantity(str(spec.workspace.size))
-    check_libraries(spec.libraries, "spec.libraries")
+    # The first release accepted any libraries that no task inherits, and its runs must still compile.
+    if not spec.tasks or any(task.libraries is None and is_python_work(task) for task in spec.tasks):
+        check_libraries(spec.libraries, "spec.libraries")
     if not spec.tasks:
         only = _inherit(Task(key=MAIN), spec, None)
         check_work(only, "spec")
