@@ -1,4 +1,4 @@
-"""`make demo`: a local cluster, the image, the chart and two examples. Run again, it updates the same cluster."""
+"""`make demo`: a local cluster, the image, the chart and a few examples. Run again, it updates the same cluster."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from .localcluster.instance import state_folder
 from .localcluster.lifecycle import is_up
 
 REPOSITORY = Path(__file__).parents[1]
+LATE_SALE = "REPLACE INTO corrections VALUES ('2025-10-26 12:00', 1100)"
 
 
 def main(name: str = "demo") -> None:
@@ -57,10 +58,27 @@ def main(name: str = "demo") -> None:
     show("kubectl delete hrun hello-once")
     show(f"{shlex.quote(sys.executable)} -m hopsjobs logs hello-once")
 
+    show_warehouse()
+
     heading(f"Done in {time.monotonic() - started:.0f} s. The cluster stays up.")
     print(f'Use it:   eval "$(scripts/cluster env {name})"; . .venv/bin/activate')
     print("Then try: kubectl hops ui")
     print("Stop it:  make demo-down")
+
+
+def show_warehouse() -> None:
+    """Schedules that wait for Schedules, and late data that flows through them."""
+    heading("Filling a warehouse: days wait for their hours, and the month for its days")
+    hops = f"{shlex.quote(sys.executable)} -m hopsjobs"
+    show("kubectl apply -f examples/warehouse.yaml")
+    show(f"{hops} lineage monthly-report")
+    show("kubectl wait --for=jsonpath={.status.lastFireTime} hsched/monthly-report --timeout=3m")
+    show(f"{hops} logs monthly-report --follow")
+    show(f"{hops} run warehouse-sql --follow -- 'SELECT * FROM monthly' \"{LATE_SALE}\"")
+
+    heading("A sale was reported late: reloading its day, and all that was built on it")
+    show(f"{hops} backfill ingest --start 2025-10-26 --end 2025-10-27 --reprocess all --downstream")
+    show(f"{hops} run warehouse-sql --follow -- 'SELECT * FROM monthly'")
 
 
 def archive_values(cluster: Cluster) -> Path:

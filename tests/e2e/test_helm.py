@@ -89,6 +89,11 @@ def test_the_demo_shows_intervals_and_finished_runs(demo):
     assert "2: 2026-06-01T08:00:00Z to 2026-06-01T10:00:00Z" in output.partition("from the archive")[2]
 
 
+def test_the_demo_ends_with_a_monthly_report_that_follows_late_data(demo):
+    output, _ = demo
+    assert output.splitlines().count("2025-10 745 75500 94375.0") == 1
+
+
 def test_an_upgrade_in_mid_run_changes_the_crds_and_the_run_goes_on(own_cluster, new_release, tmp_path):
     older = shutil.copytree(REPOSITORY / "charts/hopsjobs", tmp_path / "older")
     crd = yaml.safe_load((older / "files/crds/jobs.yaml").read_text())
