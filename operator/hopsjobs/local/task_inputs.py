@@ -25,7 +25,7 @@ class TaskInputs:
     def count_records(self, step: CountRecords) -> None:
         """Reads the records that a task takes from a dependency, and notes the answer for the planner."""
         try:
-            records = records_from(step.node.task, step.source.entry, self._run.outputs_of(*step.source))
+            records = records_from(step.node.task, step.source, self._run.outputs_of(*step.source))
             self._records[step.node.id], self.record_counts[step.node.id] = records, len(records)
         except ValueError as error:
             self.record_counts[step.node.id] = str(error)

@@ -116,7 +116,7 @@ class TaskInputs:
                 # Each output's brackets are dropped when they are joined, so the exact size is checked afterwards.
                 outputs = await scope.read_parts(stored, what, MAX_INPUTS_BYTES + 4 * len(stored))
                 with field_errors(what):
-                    split = partial(records_from, node.task, source.entry, outputs)
+                    split = partial(records_from, node.task, source, outputs)
                     scope.tracker.task_records[key] = await parse_text(sum(map(len, outputs)), split)
         return scope.tracker.task_records[key]
 

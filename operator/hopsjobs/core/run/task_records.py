@@ -14,6 +14,7 @@ from hopsjobs.api.limits import MAX_INPUTS_BYTES, MAX_PAYLOAD_BYTES, MAX_PODS
 from hopsjobs.api.run_status import Retry, State, TaskStatus
 from hopsjobs.api.task import Task
 from hopsjobs.core.payload import output_records
+from hopsjobs.core.run.plan import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +33,8 @@ class Records:
         return f"[{self.text[self.offsets[part.start] : self.offsets[part.stop]][:-1]}]"
 
 
-def records_from(task: Task, source: TaskStatus, outputs: Sequence[str]) -> Records:
-    """The records for a task, from the entry and outputs of the dependency that it names.
+def records_from(task: Task, source: Source, outputs: Sequence[str]) -> Records:
+    """The records for a task, from the outputs of the dependency that it names.
 
     Raises ValueError with a cause that completes the sentence "the output of that task ...".
     """
@@ -51,15 +52,16 @@ def records_from(task: Task, source: TaskStatus, outputs: Sequence[str]) -> Reco
     return Records("".join(texts), offsets)
 
 
-def _check_source(task: Task, source: TaskStatus, outputs: Sequence[str]) -> None:
-    if source.state is State.SKIPPED:
+def _check_source(task: Task, source: Source, outputs: Sequence[str]) -> None:
+    entry = source.entry
+    if entry.state is State.SKIPPED:
         raise ValueError("is missing, because it was up to date and did not run; name it in the run's dirty")
-    if source.output_unread:
+    if entry.output_unread:
         raise ValueError("is not known: it wrote plain text, or it ended before anything took its output")
-    if not outputs and source.state is State.FINISHED and source.finished and source.records is None:
+    if not outputs and entry.state is State.FINISHED and entry.finished and not source.node.task.for_each:
         raise ValueError("is missing; give [] if there is nothing to do")
     # The outputs of several instances make an array together.
-    is_one_value = source.instances == 1 and source.records is None
+    is_one_value = entry.instances == 1 and entry.records is None
     if task.for_each and is_one_value and outputs and not outputs[0].lstrip().startswith("["):
         raise ValueError(f"must be a JSON array, but is {outputs[0].strip()[:60]}")
 
