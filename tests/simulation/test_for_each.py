@@ -236,3 +236,38 @@ def test_for_each_makes_a_child_run_for_each_slice_also_across_a_crash(sim):
     sim.wait_for_state("r", "FINISHED")
     assert status_of(sim)["tasks"][1]["finished"] == "0-2"
     assert merged(sim)["call"]["output"] == [{"n": 0}, {"n": 2}, {"n": 4}]
+
+
+def test_a_child_run_that_gave_no_output_is_not_taken_for_an_empty_list(sim):
+    call = task("call", "list", runJob={"jobName": "inner", "payloadFromTask": "list"})
+    sim.apply(job("inner"))
+    submit(sim, {"tasks": [task("list"), call, task("map", "call", forEach="call")]})
+    status = finish(sim, lambda pod: gives(numbers(2)) if label(pod, "task") == "list" else Script())
+    assert (status["state"], "the output of task call is missing" in status["message"]) == ("FAILED", True)
+
+
+def test_a_repair_maps_over_every_record_of_a_new_source(sim):
+    def mapping(source):
+        return {"tasks": [task("a"), task("b"), task("map", "a", "b", forEach=source)]}
+
+    def play(pod):
+        if label(pod, "task") != "map":
+            return gives([{label(pod, "task"): number} for number in range(2)])
+        return FAILS if payload(sim, pod) == [{"a": 1}] else Script()
+
+    submit(sim, mapping("a"))
+    finish(sim, play)
+    sim.apply(job("j", **mapping("b")), run("again", "j", repairOf="r"))
+    sim.wait_for_state("again", "FINISHED")
+    assert [payload(sim, pod) for pod in sim.pods(run="again")] == [[{"b": 0}], [{"b": 1}]]
+
+
+def test_a_restart_replaces_the_child_runs_that_map_over_a_partial_source(sim):
+    call = task("call", "list", forEach="list", runIf="AllDone", runJob={"jobName": "inner"})
+    sim.node.auto(doubling(sim, numbers(2), lambda pod: label(pod, "task") == "list" and label(pod, "instance") == "1"))
+    sim.apply(job("inner"))
+    submit(sim, {"tasks": [task("list", instances=2), call, task("merge", "call")]})
+    sim.wait_for_pods(2, job="inner")
+    sim.patch("OnDemandRun", "r", {"spec": {"restartGeneration": 1}})
+    assert finish(sim, doubling(sim, numbers(2)))["state"] == "FINISHED"
+    assert [record["n"] for record in merged(sim)["call"]["output"]] == [0, 2, 0, 2]

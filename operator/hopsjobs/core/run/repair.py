@@ -14,7 +14,7 @@ from hopsjobs.core.job.graph import Graph, Node, NodeKind
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.progress import task_statuses
 from hopsjobs.core.run.retries import RetryState, RetryStates
-from hopsjobs.core.run.task_table import BROKEN_STATES, entries_for
+from hopsjobs.core.run.task_table import BROKEN_STATES, CLOSED_STATES, entries_for
 
 
 def rebase(old: Graph, status: RunStatus, new: Graph, *, same_run: bool) -> list[TaskStatus]:
@@ -23,6 +23,7 @@ def rebase(old: Graph, status: RunStatus, new: Graph, *, same_run: bool) -> list
     In the same run attempt numbers go on, because pod names are made from them.
     """
     before = {node.id: entry for node, entry in task_statuses(old, status)}
+    sources = {node.id: node.task.records_from for node in old.nodes}
     redone = EMPTY
     redone_keys: set[str] = set()
     parts = []
@@ -30,7 +31,12 @@ def rebase(old: Graph, status: RunStatus, new: Graph, *, same_run: bool) -> list
         entry = before.get(node.id) or TaskStatus(state=State.PENDING)
         broken = entry.state in BROKEN_STATES or entry.failure is not None
         after_a_failure = bool(node.needs & redone) or node.task.key in redone_keys
-        if after_a_failure and not entry.active:
+        is_unfinished = broken or entry.state not in CLOSED_STATES
+        # Slices of one list say nothing of another, so even child runs that are under way are replaced.
+        has_other_records = node.source is not None and (
+            node.source in redone or (is_unfinished and sources.get(node.id) != node.task.records_from)
+        )
+        if has_other_records or (after_a_failure and not entry.active):
             entry = _reset(entry, same_run)
         elif broken or entry.state in ACTIVE_STATES:
             entry = _reopened(node, entry, same_run)
