@@ -1,5 +1,7 @@
 """An object counts as ours only if it is the one that we would have made. Copies and imitations change no result."""
 
+import json
+
 import pytest
 
 from tests.simulation.kubelet import FOREVER, Script
@@ -211,3 +213,15 @@ def test_a_workspace_that_a_repair_is_writing_to_becomes_no_snapshot(sim, failed
     sim.patch("OnDemandRun", "r", {"spec": {"saveSnapshot": "monday"}})
     status = sim.wait_for("OnDemandRun", "r", lambda found: "the repair one" in found["status"]["message"])["status"]
     assert "snapshot" not in status
+
+
+def test_a_config_map_made_in_advance_does_not_replace_a_triggered_runs_payload(sim):
+    records = [{"text": "x" * 1000}] * 500
+    sim.node.auto(Script(log=f"HOPS_OUTPUT {json.dumps(records)}\n"))
+    sim.apply(job("j"), job("next", triggers=[{"jobName": "j"}]), run("r", "j"))
+    triggered, delay = first_refused(sim, "OnDemandRun")
+    source = triggered["spec"]["payloadFrom"]["configMap"]
+    sim.create(config_map(source["name"], {source["key"]: '[{"text": "forged"}]'}))
+    sim.refuse(lambda sent: (sent.method, sent.kind) == ("DELETE", "ConfigMap"), 503, times=1)
+    delay.lift()
+    assert sim.wait_for_state(name_of(triggered), "FINISHED")["status"]["payloadRecords"] == len(records)

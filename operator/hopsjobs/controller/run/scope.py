@@ -24,7 +24,7 @@ from hopsjobs.core.pods.pod_request import RunContext, run_context
 from hopsjobs.core.records import RunRecord
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.refusals import Action, reason_to_wait, refusal_after
-from hopsjobs.core.run.submission import text_manifest
+from hopsjobs.core.run.submission import is_wrong_payload, text_manifest
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,11 @@ class Scope:
         if source.key not in found.get("data", {}):
             keys = ", ".join(list(found.get("data", {}))[:20]) or "none"
             raise MissingInput(field, f"ConfigMap {source.name} has no key {source.key}; its keys are: {keys}")
-        return str(found["data"][source.key])
+        text = str(found["data"][source.key])
+        if is_wrong_payload(self.run.name, source.name, text):
+            # The run is created before its ConfigMap, so someone else can be first. A trigger then replaces theirs.
+            raise MissingInput(field, f"ConfigMap {source.name} does not hold the payload that the run was made with")
+        return text
 
     async def read_parts(self, part_names: list[str], field: str, limit: int = MAX_PAYLOAD_BYTES) -> list[str]:
         """Texts that the operator stored. It stops reading as soon as they are over `limit` bytes in all.

@@ -117,6 +117,13 @@ def part_metadata(name: str, run: str, run_uid: str) -> Manifest:
     }
 
 
+def is_wrong_payload(run: str, config_map: str, text: str) -> bool:
+    """Whether a ConfigMap has a name that `run_manifest` gives to this run's payload, and another text than that."""
+    digest = config_map.rpartition("-")[2]
+    is_given = len(digest) == len(names.digest()) and config_map == names.derived_name(run, f"given-{digest}")
+    return is_given and config_map != _payload_name(run, text)
+
+
 def _payload_name(run: str, payload: str) -> str:
     return names.derived_name(run, f"given-{names.digest(run, payload)}")
 
