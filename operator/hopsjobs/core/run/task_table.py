@@ -25,7 +25,6 @@ class TaskTable:
 
     def __init__(self, graph: Graph, entries: Iterable[TaskStatus]) -> None:
         self.graph = graph
-        self.listed = len(graph.nodes) <= MAX_LISTED_NODES
         self._stored: list[tuple[IndexSet, TaskStatus]] = []
         self._edited: dict[int, TaskStatus] = {}
         self._by_state: dict[State, int] = {}
