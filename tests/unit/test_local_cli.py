@@ -209,3 +209,12 @@ def test_the_manuals_examples_run(monkeypatch):
     exec(*code_blocks("local.md", "python"), defined)
     defined["test_a_week_has_seven_days"]()
     defined["test_nobody_is_alerted_after_a_success"]()
+
+
+@pytest.mark.parametrize(
+    ("fails_at", "code", "rolled_up"), [("never", 0, ROLLED_UP), ("ingest 2025-06-01T12:00:00Z", 1, [])]
+)
+def test_a_downstream_schedule_keeps_to_in_order(manifests, fails_at, code, rolled_up):
+    objects = chain(fails_at)
+    objects[-2]["spec"]["inOrder"] = True
+    assert [each for each in backfill(manifests(*objects), "--downstream", code) if each not in INGESTED] == rolled_up

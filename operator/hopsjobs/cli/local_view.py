@@ -167,7 +167,8 @@ def _run_cells(run: LocalRun) -> list[str]:
         [f"{children.total} run(s), {children.skipped} interval(s) held back"] if children and children.skipped else []
     )
     details += [] if run.success else [_cause("", run.message)]
-    return [run.job_name, run.state, seconds_text(status.started_at, status.finished_at), ", ".join(details)]
+    title = f"backfill of {spec.backfill.schedule_name}" if spec.backfill else run.job_name
+    return [title, run.state, seconds_text(status.started_at, status.finished_at), ", ".join(details)]
 
 
 def _table(rows: list[tuple[bool, list[str]]]) -> list[str]:

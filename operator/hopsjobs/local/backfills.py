@@ -1,10 +1,10 @@
 """Backfills without a cluster, where Schedules have no history.
 
-All data outside the backfill's window counts as present, and all inside it as missing until a run has made it. From
-there on the rules in `core/schedule` decide, so a failed interval holds back what depends on it.
+All past data outside the backfill's window counts as present, and all inside it as missing until a run has made it.
+From there on the rules in `core/schedule` decide, so a failed interval holds back what depends on it.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from hopsjobs.api.indexes import IndexSet
 from hopsjobs.api.reasons import Reason
@@ -28,7 +28,7 @@ class Backfills:
 
     def __init__(self, manifests: Manifests) -> None:
         self._manifests = manifests
-        self._states = {name: _fully_covered(name, manifests) for name in manifests.schedules}
+        self._states = {name: _covered_until_now(name, manifests) for name in manifests.schedules}
 
     def freeze(self, run: LocalRun, status: RunStatus, now: datetime) -> None:
         """Records a backfill's children in its first status. Raises InvalidInput."""
@@ -78,10 +78,11 @@ class Backfills:
         return [name for name, state in self._states.items() if schedule in state.upstream_names]
 
 
-def _fully_covered(name: str, manifests: Manifests) -> ScheduleState:
+def _covered_until_now(name: str, manifests: Manifests) -> ScheduleState:
     state = ScheduleState(name, manifests.schedule_spec(name), ScheduleStatus())
-    state.coverage_map.begin_by(ALL_TIME.start)
-    state.coverage_map.record(*ALL_TIME, IntervalResult.SUCCEEDED)
+    if (timetable := state.timetable) and (last := timetable.cron.latest(timetable.due_through(datetime.now(UTC)))):
+        state.coverage_map.begin_by(ALL_TIME.start)
+        state.coverage_map.record(ALL_TIME.start, last, IntervalResult.SUCCEEDED)
     return state
 
 
