@@ -34,7 +34,7 @@ class Pending:
         if (span := self.backlog.span()) is None:
             return False
         blocked = subtract([span], self._ready([span]))
-        if blocked and self.state.spec.in_order:
+        if self.state.spec.in_order and (blocked or self.backlog.count() > 1):
             # Skipping the oldest would block all others for good.
             blocked = [span]
         for part in blocked:
