@@ -137,10 +137,11 @@ def earlier_missing(state: ScheduleState, span: TimeRange) -> list[Missing]:
 
 def upstream_news(cursor: UpstreamCursor, upstream: ScheduleState | None) -> tuple[list[TimeRange], UpstreamCursor]:
     """The windows of upstream data that have changed or arrived since the cursor, and the cursor after them."""
-    if upstream is None or upstream.timetable is None:
+    # A Schedule without a status has still to take in the runs that an earlier one of its name has left.
+    if upstream is None or upstream.timetable is None or upstream.status.cursor is None:
         return [], cursor
     tracking, timetable = upstream.tracking, upstream.timetable
-    # The changes of a Schedule that is new to us say nothing about what we have run.
+    # The changes of a Schedule that is new to us say nothing about what we have run. Its gaps become `absent`.
     news = [each for each in tracking.changes if each.number > cursor.last_change] if cursor.uid == upstream.uid else []
     changed, absent = list(map(TimeRange.of, news)), list(map(TimeRange.of, cursor.absent))
     if absent:

@@ -18,8 +18,8 @@ from hopsjobs.api.schedule_tracking import Change, IntervalRun, Tracking
 from hopsjobs.core.job.history import ending_order
 from hopsjobs.core.records import RunRecord, inputs_hash
 from hopsjobs.core.schedule.coverage import COVERED, DECIDED, NEVER_RUN, PENDING, IntervalResult
-from hopsjobs.core.schedule.dependencies import upstream_cursors, upstream_missing, upstream_news
-from hopsjobs.core.schedule.spans import ALL_TIME, TimeRange, intersect, union
+from hopsjobs.core.schedule.dependencies import missing_in, upstream_cursors, upstream_missing, upstream_news
+from hopsjobs.core.schedule.spans import ALL_TIME, TimeRange, hull, intersect, union
 from hopsjobs.core.schedule.state import Schedules, ScheduleState
 
 CLOCK_TOLERANCE = timedelta(minutes=1)
@@ -27,6 +27,7 @@ CLOCK_TOLERANCE = timedelta(minutes=1)
 _KEPT_FAILURES = 100
 _KEPT_MARKS = 20
 _KEPT_CHANGES = 500
+_KEPT_ABSENT = 1000
 _ANY = frozenset(IntervalResult)
 _MARKS = {
     "Done": (_ANY, IntervalResult.SUCCEEDED),
@@ -102,6 +103,8 @@ class Records:
         timetable = self.state.timetable
         for position, cursor in enumerate(self.upstreams):
             windows, self.upstreams[position] = upstream_news(cursor, schedules(cursor.name))
+            if self.upstreams[position].uid != cursor.uid:
+                self._note_absent(position, self._used_and_missing(cursor.name, schedules))
             self.must_store |= self.upstreams[position] != cursor
             spans = union(timetable.span_using(window, cursor.name) for window in windows) if timetable else []
             for span in spans:
@@ -164,9 +167,25 @@ class Records:
         self.must_store |= work.early or bool(self.coverage_map.select(DECIDED, span))
         missing = list(upstream_missing(self.state, span, schedules)) if work.early else []
         for position, cursor in enumerate(self.upstreams):
-            if windows := [each.window for each in missing if each.schedule == cursor.name]:
-                absent = [each.period() for each in union([*windows, *map(TimeRange.of, cursor.absent)])]
-                self.upstreams[position] = cursor.model_copy(update={"absent": absent})
+            self._note_absent(position, [each.window for each in missing if each.schedule == cursor.name])
+
+    def _used_and_missing(self, upstream: str, schedules: Schedules) -> list[TimeRange]:
+        """The data that our runs have needed and that a newly added or recreated upstream Schedule has not covered."""
+        timetable, runs = self.state.timetable, [*self.running.values(), *self.failed]
+        spans = [*self.coverage_map.select({IntervalResult.SUCCEEDED}), *map(TimeRange.of, runs)]
+        if timetable is None or not (used := union(timetable.window_needed(span, upstream) for span in spans)):
+            return []
+        return intersect(used, [each.window for each in missing_in(upstream, schedules(upstream), hull(used))])
+
+    def _note_absent(self, position: int, windows: list[TimeRange]) -> None:
+        if not windows:
+            return
+        cursor = self.upstreams[position]
+        absent = union([*windows, *map(TimeRange.of, cursor.absent)])
+        if surplus := absent[:-_KEPT_ABSENT]:
+            # One wide window makes more stale than need be, and misses nothing.
+            absent[: len(surplus)] = [hull(surplus)]
+        self.upstreams[position] = cursor.model_copy(update={"absent": [each.period() for each in absent]})
 
     def _take_mark(self, mark: Mark, span: TimeRange) -> None:
         marked = self.coverage_map.replace(span, *_MARKS[mark.as_])
