@@ -3,9 +3,10 @@
 All of it is rebuilt from the caches. It queues whatever a change may have unblocked, so nothing that waits polls.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from hopsjobs.api.kinds import RUNS, SCHEDULES
 from hopsjobs.api.reasons import Reason
@@ -14,12 +15,18 @@ from hopsjobs.api.run_status import PlannedBackfill
 from hopsjobs.controller.index import Index
 from hopsjobs.controller.kube.caches import Caches
 from hopsjobs.controller.kube.work_queue import Key, WorkQueue
+from hopsjobs.controller.kube.worker_thread import in_worker_thread
 from hopsjobs.core.records import RunRecord, ScheduleRecord
 from hopsjobs.core.schedule.downstream import descendants
 from hopsjobs.core.schedule.results import IntervalWork
 from hopsjobs.core.schedule.spans import TimeRange
 from hopsjobs.core.schedule.state import Schedules, ScheduleState, state_of
 from hopsjobs.core.schedule.turns import Wait
+
+ResultT = TypeVar("ResultT")
+
+# With this many pieces of coverage, a plan takes up to about 30 ms.
+_MANY_PIECES = 1000
 
 
 class Intervals:
@@ -45,6 +52,29 @@ class Intervals:
     def schedules(self, namespace: str) -> Schedules:
         """Finds the stored Schedules of a namespace."""
         return partial(self._state, namespace)
+
+    async def compute(
+        self, namespace: str, involved: Sequence[ScheduleState], rule: Callable[[Schedules], ResultT]
+    ) -> ResultT:
+        """Applies a pure rule to some Schedules, off the event loop if they or those upstream have very many gaps.
+
+        The rule then sees them as they are now, with all that they wait for and those that wait for them directly.
+        """
+        schedules = self.schedules(namespace)
+        states = {state.name: state for state in involved}
+        unread = list(involved)
+        while unread:
+            for name in unread.pop().upstream_names:
+                if name not in states and (upstream := schedules(name)):
+                    states[name] = upstream
+                    unread.append(upstream)
+        if sum(len(state.coverage_map.pieces) for state in states.values()) <= _MANY_PIECES:
+            return rule(schedules)
+        for state in involved:
+            for name in self.dependants(namespace, state.name):
+                if name not in states and (dependant := schedules(name)):
+                    states[name] = dependant
+        return await in_worker_thread(rule, states.get)
 
     def dependants(self, namespace: str, schedule: str) -> list[str]:
         """The Schedules that have this one in their `waitFor`."""

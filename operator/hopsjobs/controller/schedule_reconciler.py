@@ -52,7 +52,9 @@ async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
         return Next()
     job = ctx.caches.job(key.namespace, schedule.job)
     plan_input = _plan_input(ctx, schedule, job)
-    plan = plan_schedule(plan_input)
+    plan = await intervals.compute(
+        key.namespace, [plan_input.state], lambda schedules: plan_schedule(replace(plan_input, schedules=schedules))
+    )
     _send_notices(ctx, key, plan_input, plan)
 
     if plan.urgent and plan.status != plan_input.stored:

@@ -147,7 +147,7 @@ async def _prepare(scope: Scope, spec: RunSpec, job: JobRecord, compiled: Compil
     if original and keeps_progress:
         await inherit(scope, original, definition, status, job)
     if original and taken.backfill and not is_new_backfill:
-        reopen_for_repair(scope, taken.backfill, status, original.status, now)
+        await reopen_for_repair(scope, taken.backfill, status, original.status, now)
     if spec.dry_run:
         return Start(startup.dry_run(definition, status))
     await provision(scope, definition, status)

@@ -29,9 +29,9 @@ from hopsjobs.core.schedule.backfill import (
 from hopsjobs.core.schedule.claims import active_backfill
 from hopsjobs.core.schedule.dependencies import ancestors, is_up_to_date
 from hopsjobs.core.schedule.downstream import descendants, plan_downstream, runnable_spans
-from hopsjobs.core.schedule.results import Records
+from hopsjobs.core.schedule.results import IntervalWork, Records
 from hopsjobs.core.schedule.spans import TimeRange
-from hopsjobs.core.schedule.state import ScheduleState, state_of
+from hopsjobs.core.schedule.state import Schedules, ScheduleState, state_of
 from hopsjobs.core.schedule.turns import IntervalRequest, Wait, for_status
 
 
@@ -42,22 +42,28 @@ async def freeze_backfill(scope: Scope, spec: RunSpec, status: RunStatus, now: d
     record = await scope.ctx.caches.schedules.refresh(scope.ctx.api, run.namespace, options.schedule_name)
     if record is None:
         raise MissingInput("spec.backfill.scheduleName", f"there is no Schedule {options.schedule_name}")
-    state, schedules = state_of(record), intervals.schedules(run.namespace)
+    state = state_of(record)
     window = resolve_window(spec, parse_model(ScheduleSpec, orjson.loads(record.spec_json)), now)
     span = fire_span(window)
     if options.mark:
         return _mark(scope, spec, options, window, now)
     # Only a backfill with `downstream` makes a backfill of its own.
-    if run.origin is Origin.TASK:
-        if waiting := _wait_for_earlier_steps(scope, state):
-            return waiting
-        spans = runnable_spans(state, [span], schedules)
-    else:
-        spans = _spans_to_run(scope, options, span, state, now)
+    is_step = run.origin is Origin.TASK
+    if is_step and (waiting := _wait_for_earlier_steps(scope, state)):
+        return waiting
+    works = list(intervals.works.of(run.namespace, state.name))
     below = descendants(state.name, partial(intervals.dependants, run.namespace)) if options.downstream else []
-    store_backfill(
-        options, window, spans, plan_downstream(state, spans, below, schedules, now) if below else (), status
-    )
+
+    def choose_children(schedules: Schedules) -> None:
+        if is_step:
+            spans = runnable_spans(state, [span], schedules)
+        else:
+            spans = _spans_to_run(options, span, Records(state, now), works, schedules)
+        steps = plan_downstream(state, spans, below, schedules, now) if below else ()
+        store_backfill(options, window, spans, steps, status)
+
+    involved = [state, *filter(None, map(intervals.schedules(run.namespace), below))]
+    await intervals.compute(run.namespace, involved, choose_children)
     return None
 
 
@@ -82,27 +88,30 @@ async def note_coverage(
     status.covers = [] if status.coverage_note else [Covered(schedule_name=name, from_=span.start, to=span.end)]
 
 
-def reopen_for_repair(scope: Scope, options: Backfill, status: RunStatus, original: RunStatus, now: datetime) -> None:
+async def reopen_for_repair(
+    scope: Scope, options: Backfill, status: RunStatus, original: RunStatus, now: datetime
+) -> None:
     """A repair leaves out what is covered by now, and goes through the downstream Schedules again."""
     children, entry = expand_backfill(*backfill_window(status)), status.tasks[0]
-    state = scope.ctx.relations.intervals.schedules(scope.run.namespace)(options.schedule_name)
+    namespace, intervals = scope.run.namespace, scope.ctx.relations.intervals
+    state = intervals.schedules(namespace)(options.schedule_name)
     if state and status.covers:
-        entry.skipped |= (
-            children.children_outside(_spans_to_run(scope, options, children.span, state, now)) - entry.finished
-        )
+        records, works = Records(state, now), list(intervals.works.of(namespace, state.name))
+
+        def needless(schedules: Schedules) -> IndexSet:
+            return children.children_outside(_spans_to_run(options, children.span, records, works, schedules))
+
+        entry.skipped |= await intervals.compute(namespace, [state], needless) - entry.finished
     entry.finished &= IndexSet.span(0, children.own_count)
     status.plan = original.plan
 
 
 def _spans_to_run(
-    scope: Scope, options: Backfill, span: TimeRange, state: ScheduleState, now: datetime
+    options: Backfill, span: TimeRange, records: Records, works: list[IntervalWork], schedules: Schedules
 ) -> list[TimeRange]:
     """By the stored status, and the results that it still lacks."""
-    intervals, records = scope.ctx.relations.intervals, Records(state, now)
-    records.take_runs(
-        list(intervals.works.of(scope.run.namespace, state.name)), intervals.schedules(scope.run.namespace)
-    )
-    records.take_upstream_changes(intervals.schedules(scope.run.namespace))
+    records.take_runs(works, schedules)
+    records.take_upstream_changes(schedules)
     return spans_to_run(options, span, records.coverage_map, records.busy)
 
 

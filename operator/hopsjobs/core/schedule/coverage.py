@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import orjson
 
+from hopsjobs.api.caching import sized_cache
 from hopsjobs.api.schedule import Coverage, GapReason, ScheduleStatus
 from hopsjobs.core.schedule.spans import ALL_TIME, TimeRange
 from hopsjobs.cron.fires import EPOCH, SECOND
@@ -90,7 +91,7 @@ class CoverageMap:
         if status.coverage is None:
             return CoverageMap()
         if status.tracking and status.tracking.results:
-            return _unpack(status.tracking.results)
+            return _unpack(status.tracking.results).copy()
         return _from_listed_gaps(status.coverage)
 
     def copy(self) -> "CoverageMap":
@@ -104,10 +105,8 @@ class CoverageMap:
 
     def within(self, span: TimeRange) -> list[Piece]:
         """The pieces that fill the span from end to end, with NONE where it has no result."""
-        low = bisect_right(self.pieces, span.start, key=lambda piece: piece.end)
-        high = bisect_left(self.pieces, span.end, key=lambda piece: piece.start)
         parts, position = [], span.start
-        for piece in self.pieces[low:high]:
+        for piece in self._overlapping(span):
             if position < piece.start:
                 parts.append(Piece(position, piece.start, IntervalResult.NONE))
             if piece.start < span.start or span.end < piece.end:
@@ -118,7 +117,15 @@ class CoverageMap:
 
     def select(self, outcomes: Collection[IntervalResult], span: TimeRange = ALL_TIME) -> list[TimeRange]:
         """The parts of the span that have one of these results."""
-        return [piece.span for piece in self.within(span) if piece.outcome in outcomes] if span.start < span.end else []
+        if span.start >= span.end:
+            return []
+        if IntervalResult.NONE in outcomes:
+            return [piece.span for piece in self.within(span) if piece.outcome in outcomes]
+        found = [TimeRange(start, end) for start, end, outcome in self._overlapping(span) if outcome in outcomes]
+        if found:
+            found[0] = TimeRange(max(found[0].start, span.start), found[0].end)
+            found[-1] = TimeRange(found[-1].start, min(found[-1].end, span.end))
+        return found
 
     def record(self, start: datetime, end: datetime, outcome: IntervalResult) -> None:
         """Set the result of a span, whatever it was."""
@@ -160,6 +167,10 @@ class CoverageMap:
             self._packed = base64.b64encode(zlib.compress(orjson.dumps(numbers))).decode()
         return self._packed
 
+    def _overlapping(self, span: TimeRange) -> list[Piece]:
+        low = bisect_right(self.pieces, span.start, key=lambda piece: piece.end)
+        return self.pieces[low : bisect_left(self.pieces, span.end, key=lambda piece: piece.start)]
+
     def _from_start(self) -> list[Piece]:
         return self.within(TimeRange(self.start, self.pieces[-1].end)) if self.start and self.pieces else []
 
@@ -183,6 +194,7 @@ def merged(pieces: Iterable[Piece]) -> list[Piece]:
     return joined
 
 
+@sized_cache(16 * 2**20, lambda unpacked, packed: 600 + len(packed) + 150 * len(unpacked.pieces))
 def _unpack(packed: str) -> CoverageMap:
     first, *numbers = orjson.loads(zlib.decompress(base64.b64decode(packed)))
     times = [EPOCH + timedelta(seconds=seconds) for seconds in accumulate(numbers[::2], initial=first)]

@@ -4,6 +4,7 @@ Everything here reads stored Schedules alone, so the operator, its clients and a
 work is done on spans, so it grows with the number of gaps and not with the number of intervals.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
@@ -113,8 +114,30 @@ def blocked_spans(
             name, schedules(name), timetable.window_needed(hull(spans), name), planned=not ignore_running
         )
         windows = union(each.window for each in missing if not (ignore_running and each.reason == "Running"))
-        blocked += [timetable.span_using(window, name) for window in windows]
+        blocked += _spans_using(timetable, spans, name, windows)
     return intersect(spans, blocked)
+
+
+def _spans_using(
+    timetable: Timetable, spans: list[TimeRange], upstream: str, windows: list[TimeRange]
+) -> list[TimeRange]:
+    """At least the parts of some sorted spans that use any of these sorted windows of an upstream Schedule.
+
+    Finding the fires around a window is slow, so it is done only where a span may be blocked in part.
+    """
+    found, converted, ends = [], 0, [window.end for window in windows]
+    for span in spans:
+        data = timetable.window(span)
+        position = bisect_right(ends, data.start)
+        if position < len(windows) and windows[position].start <= data.start and data.end <= ends[position]:
+            found.append(span)
+            continue
+        needed = timetable.window_needed(span, upstream)
+        converted = max(converted, bisect_right(ends, needed.start))
+        while converted < len(windows) and windows[converted].start < needed.end:
+            found.append(timetable.span_using(windows[converted], upstream))
+            converted += 1
+    return found
 
 
 def order_start(state: ScheduleState, coverage_map: CoverageMap) -> datetime:

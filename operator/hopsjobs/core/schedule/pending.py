@@ -58,11 +58,12 @@ class Pending:
             owed.add(IntervalResult.STALE)
         spans = subtract(coverage_map.select(owed, ALL_TIME._replace(end=self.backlog.after)), self.busy)
         ready = self._ready(spans)
-        blocked = subtract(spans, ready)
+        blocked = subtract(spans, ready) if ready else spans
         for span in ready:
             coverage_map.replace(span, {IntervalResult.WAITING}, IntervalResult.QUEUED)
-        for span in blocked:
-            coverage_map.replace(span, {IntervalResult.QUEUED}, IntervalResult.WAITING)
+        if blocked and (queued := coverage_map.select({IntervalResult.QUEUED})):
+            for span in intersect(queued, blocked):
+                coverage_map.record(*span, IntervalResult.WAITING)
         return ready, blocked
 
     def waiting_for(self, blocked: list[TimeRange], now_stored: ScheduleState) -> list[Blocker]:

@@ -48,20 +48,32 @@ def union(ranges: Iterable[TimeRange]) -> list[TimeRange]:
 def subtract(ranges: Iterable[TimeRange], removed: Iterable[TimeRange]) -> list[TimeRange]:
     """The time in `ranges` that is not in `removed`."""
     left, cuts = [], union(removed)[::-1]
+    if not cuts:
+        return union(ranges)
     for start, end in union(ranges):
         while cuts and cuts[-1].start < end:
-            left.append(TimeRange(start, cuts[-1].start))
+            if start < cuts[-1].start:
+                left.append(TimeRange(start, cuts[-1].start))
             start = max(start, cuts[-1].end)
             if start > end:
                 break
             cuts.pop()
-        left.append(TimeRange(start, end))
-    return [each for each in left if each.start < each.end]
+        if start < end:
+            left.append(TimeRange(start, end))
+    return left
 
 
 def intersect(ranges: Iterable[TimeRange], others: Iterable[TimeRange]) -> list[TimeRange]:
     """The time that is in both."""
-    return subtract(ranges, subtract([ALL_TIME], others))
+    both, candidates = [], union(others)[::-1]
+    for start, end in union(ranges):
+        while candidates and (other := candidates[-1]).start < end:
+            if start < other.end:
+                both.append(TimeRange(max(start, other.start), min(end, other.end)))
+            if other.end > end:
+                break
+            candidates.pop()
+    return both
 
 
 def hull(ranges: list[TimeRange]) -> TimeRange:
