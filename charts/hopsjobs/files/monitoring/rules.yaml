@@ -54,11 +54,11 @@ groups:
           summary: Schedules in {{ $labels.namespace }} skipped fires.
           description: Their Warning events say why.
       - alert: HopsjobsCoverageGaps
-        expr: sum by (namespace) (hopsjobs_coverage_gaps{job="hopsjobs-metrics", reason=~"Failed|Unknown"}) > 0
+        expr: sum by (namespace) (hopsjobs_coverage_gaps{job="hopsjobs-metrics", reason=~"Failed|Unknown|Stale"}) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: Schedules in {{ $labels.namespace }} have intervals that did not succeed.
+          summary: Schedules in {{ $labels.namespace }} have intervals that did not succeed or are stale.
           description: status.coverage lists them. A backfill or a repair closes them.
       - alert: HopsjobsRunsFailing
         expr: >-
