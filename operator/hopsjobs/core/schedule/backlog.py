@@ -12,7 +12,7 @@ from hopsjobs.core.schedule.claims import Claim
 from hopsjobs.core.schedule.coverage import CoverageMap, IntervalResult
 from hopsjobs.core.schedule.spans import TimeRange, hull
 from hopsjobs.core.schedule.timetable import Timetable
-from hopsjobs.cron import previous_fire
+from hopsjobs.cron import Cron, previous_fire
 from hopsjobs.cron.fires import SECOND
 
 
@@ -46,6 +46,8 @@ class Backlog:
     """The fires that active backfills will run."""
     edited_at: datetime | None = None
     """When the expression or the zone was last changed."""
+    following: dict[tuple[Cron, datetime], datetime | None] = field(default_factory=dict)
+    """Remembers the fire after a time, which one plan asks for many times."""
 
     @property
     def after(self) -> datetime:
@@ -58,7 +60,10 @@ class Backlog:
 
     def oldest(self) -> datetime | None:
         """The oldest waiting fire, if any."""
-        fire = self.timetable.cron.after(self.after)
+        cron, after = key = self.timetable.cron, self.after
+        if key not in self.following:
+            self.following[key] = cron.after(after)
+        fire = self.following[key]
         return fire if fire and fire <= self.through else None
 
     def newest(self, limit: datetime | None = None, nth: int = 1) -> datetime | None:

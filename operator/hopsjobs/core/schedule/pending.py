@@ -31,10 +31,11 @@ class Pending:
 
     def hold_back_blocked_fires(self) -> bool:
         """Record the due fires that are not ready as waiting, so that they cannot be missed. True if there are any."""
-        if (span := self.backlog.span()) is None:
+        spec = self.state.spec
+        if not (spec.wait_for or spec.in_order or self.reserved) or (span := self.backlog.span()) is None:
             return False
         blocked = subtract([span], self._ready([span]))
-        if self.state.spec.in_order and (blocked or self.backlog.count() > 1):
+        if spec.in_order and (blocked or self.backlog.count() > 1):
             # Skipping the oldest would block all others for good.
             blocked = [span]
         for part in blocked:
@@ -56,7 +57,9 @@ class Pending:
         owed = {*PENDING, IntervalResult.PREMATURE}
         if self.state.spec.when_stale == "Rerun":
             owed.add(IntervalResult.STALE)
-        spans = subtract(coverage_map.select(owed, ALL_TIME._replace(end=self.backlog.after)), self.busy)
+        if not (spans := coverage_map.select(owed, ALL_TIME._replace(end=self.backlog.after))):
+            return [], []
+        spans = subtract(spans, self.busy)
         ready = self._ready(spans)
         blocked = subtract(spans, ready) if ready else spans
         for span in ready:
