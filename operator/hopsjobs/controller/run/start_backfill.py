@@ -27,7 +27,7 @@ from hopsjobs.core.schedule.backfill import (
     spans_to_run,
 )
 from hopsjobs.core.schedule.claims import active_backfill
-from hopsjobs.core.schedule.dependencies import ancestors, is_up_to_date
+from hopsjobs.core.schedule.dependencies import ancestors, is_up_to_date, upstream_missing
 from hopsjobs.core.schedule.downstream import descendants, plan_downstream, runnable_spans
 from hopsjobs.core.schedule.results import IntervalWork, Records
 from hopsjobs.core.schedule.spans import TimeRange
@@ -49,7 +49,7 @@ async def freeze_backfill(scope: Scope, spec: RunSpec, status: RunStatus, now: d
         return _mark(scope, spec, options, window, now)
     # Only a backfill with `downstream` makes a backfill of its own.
     is_step = run.origin is Origin.TASK
-    if is_step and (waiting := _wait_for_earlier_steps(scope, state)):
+    if is_step and (waiting := _wait_for_earlier_steps(scope, state, span)):
         return waiting
     works = list(intervals.works.of(run.namespace, state.name))
     below = descendants(state.name, partial(intervals.dependants, run.namespace)) if options.downstream else []
@@ -115,8 +115,11 @@ def _spans_to_run(
     return spans_to_run(options, span, records.coverage_map, records.busy)
 
 
-def _wait_for_earlier_steps(scope: Scope, state: ScheduleState) -> RunStatus | None:
-    """A downstream step chooses its intervals once the earlier children have ended and the Schedules know that."""
+def _wait_for_earlier_steps(scope: Scope, state: ScheduleState, span: TimeRange) -> RunStatus | None:
+    """A downstream step chooses its intervals once the earlier children have ended and the Schedules know that.
+
+    It also waits for any other run on its upstream data. If that failed later, a child would wait without end.
+    """
     run, intervals = scope.run, scope.ctx.relations.intervals
     schedules, parent = (
         intervals.schedules(run.namespace),
@@ -128,6 +131,9 @@ def _wait_for_earlier_steps(scope: Scope, state: ScheduleState) -> RunStatus | N
             each, schedules
         ):
             wait = for_status(each.name)
+    missing = upstream_missing(state, span, schedules)
+    if wait is None and (running := next((each for each in missing if each.reason == "Running"), None)):
+        wait = Wait(Reason.WAITING_FOR_UPSTREAM, f"Waiting for run {running.run} of Schedule {running.schedule}.")
     if parent and run.place and IndexSet.span(0, run.place.instance) - parent.done:
         wait = Wait(Reason.WAITING_FOR_UPSTREAM, f"Waiting for the earlier children of {run.parent}.")
     if wait is None:
