@@ -9,7 +9,7 @@ from tests.simulation.simulation import simulate
 from tests.simulation.test_coverage import backfill, finish, gaps, hours_written
 from tests.simulation.test_dependencies import add, add_chain, fail_at, rest
 from tests.simulation.warehouse import Warehouse
-from tests.support.objects import name_of
+from tests.support.objects import label, name_of
 
 
 @pytest.fixture
@@ -153,3 +153,28 @@ def test_a_crash_after_any_write_of_a_reload_runs_nothing_twice():
             if not fault.hits:
                 break
     assert position > 10
+
+
+def test_a_reload_leaves_out_what_another_upstream_fails_to_load_meanwhile(sim, warehouse):
+    add(sim, "other", "@hourly", start=-2)
+    add(sim, "up", "@hourly", start=-2)
+    add(sim, "down", "@hourly", "up", "other", start=-2)
+    rest(sim)
+    sim.node.auto(lambda pod: Script(8, 1) if label(pod, "job") == "other" else Script(0.1))
+    sim.apply(backfill("fails", -2, -1, "other", reprocess="All"))
+    sim.apply(backfill("b", -2, 0, "up", reprocess="All", downstream=True))
+    sim.wait_for_state("b", "FINISHED", timeout=60)
+    assert gaps(sim, "down") == [(-2, -1, "Stale")]
+
+
+def test_a_recreated_schedule_knows_from_the_surviving_runs_what_is_stale(sim, warehouse):
+    add(sim, "up", "@hourly", start=-3)
+    add(sim, "down", "@hourly", "up", start=-3)
+    rest(sim)
+    finish(sim, backfill("reload", -2, 0, "up", reprocess="All"))
+    finish(sim, backfill("last-hour", -1, 0, "down"))
+    sim.delete("Schedule", "down")
+    rest(sim)
+    add(sim, "down", "@hourly", "up", start=-3)
+    rest(sim)
+    assert gaps(sim, "down") == [(-2, -1, "Stale")]

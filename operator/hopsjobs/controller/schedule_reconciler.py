@@ -83,6 +83,9 @@ def _plan_input(ctx: Context, schedule: ScheduleRecord, job: JobRecord | None) -
         run = ctx.caches.runs.get(namespace, entry.name)
         if run and intervals.works.get(namespace, name, run.uid) is None and run.uid == entry.uid:
             works.append(IntervalWork(run))
+    # Only a Schedule that was made again has runs before it has a status.
+    upstreams = state.upstream_names if works and state.status.cursor is None else []
+    upstream_jobs = {each.spec.job_name for each in map(intervals.schedules(namespace), upstreams) if each}
     return SchedulePlanInput(
         schedule,
         state,
@@ -93,6 +96,7 @@ def _plan_input(ctx: Context, schedule: ScheduleRecord, job: JobRecord | None) -
         alerts_of=ctx.compiled_jobs.spec(job) if job and ctx.alert_sender else None,
         schedules=intervals.schedules(namespace),
         dependants=intervals.dependants(namespace, name),
+        upstream_runs=[run for each in upstream_jobs for run in ctx.relations.ended_runs.of(namespace, each)],
         reserved=list(intervals.reserved.of(namespace, name)),
         is_resuming=bool(intervals.resuming.of(namespace, schedule.job)),
         is_status_awaited=intervals.is_status_awaited(namespace, name),

@@ -17,7 +17,7 @@ from hopsjobs.api.schedule import Mark
 from hopsjobs.api.schedule_tracking import Change, IntervalRun, Tracking
 from hopsjobs.core.job.history import ending_order
 from hopsjobs.core.records import RunRecord, inputs_hash
-from hopsjobs.core.schedule.coverage import COVERED, DECIDED, NEVER_RUN, PENDING, IntervalResult
+from hopsjobs.core.schedule.coverage import COVERED, DECIDED, NEVER_RUN, PENDING, CoverageMap, IntervalResult
 from hopsjobs.core.schedule.dependencies import missing_in, upstream_cursors, upstream_missing, upstream_news
 from hopsjobs.core.schedule.spans import ALL_TIME, TimeRange, hull, intersect, union
 from hopsjobs.core.schedule.state import Schedules, ScheduleState
@@ -112,6 +112,24 @@ class Records:
             if spans:
                 self.running = {uid: _outdated(entry, spans) for uid, entry in self.running.items()}
                 self.failed = [_outdated(entry, spans) for entry in self.failed]
+
+    def take_upstream_history(
+        self, works: Sequence[IntervalWork], upstream_runs: Sequence[RunRecord], schedules: Schedules
+    ) -> None:
+        """For a Schedule that goes on from surviving runs: make stale what an upstream run has changed since them."""
+        timetable, latest = self.state.timetable, CoverageMap()
+        ends = [(work.run.finished_at, IntervalResult.SUCCEEDED, work.span) for work in works if work.span]
+        for run in upstream_runs:
+            for name, start, end in run.covers if run.worked and not run.is_parent else ():
+                upstream = schedules(name) if name in self.state.upstream_names else None
+                if timetable and upstream and upstream.timetable:
+                    span = timetable.span_using(upstream.timetable.window(TimeRange(start, end)), name)
+                    ends.append((run.finished_at, IntervalResult.STALE, span))
+        # A downstream run can end in the same second as the run that it waited for, and then came after it.
+        for _, outcome, span in sorted(ends, key=lambda each: (each[0] or self.now, -each[1])):
+            latest.record(*span, outcome)
+        for span in latest.select({IntervalResult.STALE}):
+            self._changed += self.coverage_map.replace(span, {IntervalResult.SUCCEEDED}, IntervalResult.STALE)
 
     def forget_after(self, fire: datetime) -> None:
         """Take back all results of later fires, which came from a clock that was ahead."""

@@ -53,6 +53,8 @@ class SchedulePlanInput:
     schedules: Schedules = lambda _: None
     dependants: Sequence[str] = ()
     """The Schedules that wait for this one."""
+    upstream_runs: Sequence[RunRecord] = ()
+    """For a Schedule that has no status yet, the ended runs of the Jobs of the Schedules that it waits for."""
     reserved: Sequence[TimeRange] = ()
     """The windows that upstream backfills with `downstream` are going to run."""
     is_resuming: bool = False
@@ -121,7 +123,9 @@ def not_ready_plan(plan_input: SchedulePlanInput, error: ScheduleNotReady) -> Sc
 def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
     # 1. Check the spec.
     schedule, state, stored = plan_input.schedule, plan_input.state, plan_input.stored
-    spec, timetable = state.spec, Timetable.of(state.spec)
+    spec, timetable = state.spec, state.timetable
+    if timetable is None or timetable.spec is not spec:
+        timetable = Timetable.of(spec)  # Raises with the cause.
     if not stored.cursor or (stored.cursor.cron, stored.cursor.time_zone) != (spec.cron, spec.time_zone):
         check_fires(timetable, schedule.created)
     check_no_cycle(state, plan_input.schedules)
@@ -191,6 +195,8 @@ def _plan(plan_input: SchedulePlanInput) -> SchedulePlan:
 def _records(plan_input: SchedulePlanInput) -> Records:
     records = Records(plan_input.state, plan_input.now)
     records.take_runs(plan_input.works, plan_input.schedules)
+    if plan_input.upstream_runs:
+        records.take_upstream_history(plan_input.works, plan_input.upstream_runs, plan_input.schedules)
     if not plan_input.is_resuming:
         records.take_upstream_changes(plan_input.schedules)
     return records
