@@ -54,7 +54,7 @@ def main(name: str = "demo") -> None:
     show("kubectl get hops")
 
     heading("Deleting the first run, and reading its logs from the archive")
-    show("kubectl wait --for=jsonpath={.metadata.annotations.hopsjobs\\\\.io/archived} hrun/hello-once --timeout=1m")
+    show(r"kubectl wait --for='jsonpath={.metadata.annotations.hopsjobs\.io/archived}' hrun/hello-once --timeout=1m")
     show("kubectl delete hrun hello-once")
     show(f"{shlex.quote(sys.executable)} -m hopsjobs logs hello-once")
 
@@ -89,11 +89,13 @@ def archive_values(cluster: Cluster) -> Path:
     user = os.getuid() or 65532
     os.chown(folder, user, -1)
     on_node = "/state/archive" if cluster.home == "kind" else str(folder)
-    archive = {
-        "url": f"file://{folder}",
-        "volumes": [{"name": "archive", "hostPath": {"path": on_node, "type": "Directory"}}],
-        "volumeMounts": [{"name": "archive", "mountPath": str(folder)}],
-    }
+    volumes = [{"name": "archive", "hostPath": {"path": on_node, "type": "Directory"}}]
+    mounts = [{"name": "archive", "mountPath": str(folder)}]
+    if folder.is_relative_to("/root"):
+        # Only root may enter the image's own /root, so an empty folder takes its place.
+        volumes.insert(0, {"name": "root-home", "emptyDir": {}})
+        mounts.insert(0, {"name": "root-home", "mountPath": "/root"})
+    archive = {"url": f"file://{folder}", "volumes": volumes, "volumeMounts": mounts}
     values = cluster.state / "demo-values.json"
     values.write_text(json.dumps({"archive": archive, "podSecurityContext": {"runAsUser": user}}))
     return values
