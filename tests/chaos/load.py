@@ -21,9 +21,9 @@ SCHEDULES = {
     "merged": (5, {"mergeMissed": True}),
     "skips": (2, {"whenBusy": "Skip"}),
     "replaces": (3, {"whenBusy": "Replace"}),
-    "raw": (3, {"catchup": True, "maxActiveRuns": 3}),
-    "summed": (6, {"catchup": True, "maxActiveRuns": 2, "waitFor": [{"scheduleName": "raw"}], "whenStale": "Rerun"}),
-    "reported": (12, {"catchup": True, "waitFor": [{"scheduleName": "summed"}], "whenStale": "Rerun"}),
+    "raw": (5, {"catchup": True, "maxActiveRuns": 3}),
+    "summed": (15, {"catchup": True, "maxActiveRuns": 2, "waitFor": [{"scheduleName": "raw"}], "whenStale": "Rerun"}),
+    "reported": (30, {"catchup": True, "waitFor": [{"scheduleName": "summed"}], "whenStale": "Rerun"}),
 }
 DIAMOND = [
     task("extract"),
