@@ -193,7 +193,10 @@ class Checker:
             if any(state(version) != ended for version in since_the_end):
                 yield "an ended run changed", run.name
             needed = [(task, pods) for task, instances in self.tasks(run) for pods in instances if "runIf" not in task]
-            if ended == "FINISHED":
+            if ended == "FINISHED" and run.last["status"].get("reason") == "AlreadyCovered":
+                if not self._was_covered_by_another(run):
+                    yield "a result was invented", f"{run.name} is AlreadyCovered, and no other run had succeeded"
+            elif ended == "FINISHED":
                 for task, pods in needed:
                     if not {"succeeded", "unclear"} & set(map(outcome, pods)):
                         yield "a result was invented", f"{run.name} is FINISHED; {task['key']}: {_describe(pods)}"
@@ -202,6 +205,17 @@ class Checker:
                     yield "a result was invented", f"{run.name} is KILLED, and nothing cancelled it"
             elif ended and run.deleted_by != USER and not any(_may_be_spent(task, pods) for task, pods in needed):
                 yield "a result was lost", f"{run.name} is {ended}: {_describe(self.pods_of_run[run.uid])}"
+
+    def _was_covered_by_another(self, run):
+        """Whether the last pod that another run had made for the same work had succeeded when this run ended."""
+
+        def work(each):
+            return [each.spec.get(key) for key in ("jobName", "startTime", "endTime")]
+
+        ended = moment(run.first(has_run_ended))
+        others = (each for each in self.working_runs() if each is not run and work(each) == work(run))
+        earlier = [pod for each in others for pod in self.pods_of_run[each.uid] if pod.created < ended]
+        return bool(earlier) and _has_succeeded_by([max(earlier, key=lambda pod: pod.created)], ended)
 
     def order(self):
         for run in self.working_runs():

@@ -313,3 +313,16 @@ def test_a_child_whose_end_was_not_logged_is_judged_by_its_pod(story, code):
     del story.objects[child["metadata"]["uid"]]
     story.write(parent, state="FINISHED")
     assert story.broken_rules() == ({"a parent's result is not its children's"} if code else set())
+
+
+@pytest.mark.parametrize(
+    ("exit_codes", "rules"),
+    [([0], set()), ([], {"a result was invented"}), ([0, 1], {"a result was invented"})],
+    ids=["another run succeeded", "there is no other run", "a later run failed"],
+)
+def test_a_run_is_already_covered_only_if_the_latest_other_run_succeeded(story, exit_codes, rules):
+    story.write(job("j"))
+    for number, code in enumerate(exit_codes):
+        story.complete(story.run(f"other-{number}", startTime=FIRST, endTime=SECOND), code)
+    story.write(story.run(startTime=FIRST, endTime=SECOND), state="FINISHED", reason="AlreadyCovered")
+    assert story.broken_rules() == rules
