@@ -66,6 +66,7 @@ def test_parallelism_caps_the_pods_and_cancel_stops_them_but_keeps_their_logs(ap
     third = api.wait_for_pods(3, run="r")[2]
 
     api.patch("OnDemandRun", "r", {"spec": {"cancel": True}})
+    api.wait_for("Pod", third, lambda found: found["metadata"]["deletionTimestamp"], "deleted, as it never started")
     node.terminate(third)
     node.terminate(second, exit_code=0)
 
@@ -295,7 +296,8 @@ def test_runs_restored_from_a_backup_do_not_run_again(api, operator, node):
     api.create(made)
     api.wait_for_state("owned", "FINISHED")
     api.wait_for_state("applied", "FINISHED")
-    api.wait_for("OnDemandRun", "applied", lambda found: found["metadata"]["annotations"]["hopsjobs.io/seen-as"])
+    for name in ("applied", "owned"):
+        api.wait_for("OnDemandRun", name, lambda found: found["metadata"]["annotations"]["hopsjobs.io/seen-as"])
     backup = [*api.list("Job"), *api.runs()]
     api.delete("OnDemandRun")
     api.delete("Job", "j")
