@@ -9,7 +9,7 @@ from hopsjobs.api.archive import ArchivedAttempt, ArchivedLog, ArchiveSettings, 
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.core.run.attempts import AttemptResult, PodAttempt
-from hopsjobs.core.run.pod_outcomes import pod_record
+from hopsjobs.core.run.pod_outcomes import pod_record, pod_time
 
 FIRST_LOOK = timedelta(seconds=2)
 """How long after a container's start the operator first looks at the start of its log."""
@@ -55,12 +55,12 @@ def is_no_log_answer(start_of_answer: bytes) -> bool:
 
 def first_line_time(stamped_log: bytes) -> datetime | None:
     """The time of the first line of a log that was read with `timestamps`, or None if the log is empty."""
-    return _time(stamped_log.partition(b" ")[0].decode(errors="replace"))
+    return pod_time(stamped_log.partition(b" ")[0].decode(errors="replace"))
 
 
 def may_have_rotated(container_run: Manifest) -> bool:
     """Whether the container ran long enough for the start of its log to be worth a check."""
-    started, finished = _time(container_run.get("startedAt")), _time(container_run.get("finishedAt"))
+    started, finished = pod_time(container_run.get("startedAt")), pod_time(container_run.get("finishedAt"))
     return started is not None and (finished is None or finished - started > _AT_THE_START)
 
 
@@ -72,7 +72,7 @@ def rotation_state(container_run: Manifest, first_line_at: datetime | None, seen
     """
     if seen and seen.first_line_at and seen.first_line_at != first_line_at:
         return LogState.ROTATED
-    started = _time(container_run.get("startedAt"))
+    started = pod_time(container_run.get("startedAt"))
     starts_at_once = started and first_line_at and first_line_at - started <= _AT_THE_START
     return LogState.COMPLETE if starts_at_once or (seen and seen.seen_from_the_start) else LogState.MAYBE_ROTATED
 
@@ -99,7 +99,7 @@ def deletion_time(record: ArchivedAttempt, settings: ArchiveSettings) -> datetim
     ]
     succeeded = pod_record(pod).attempt.outcome is AttemptResult.SUCCEEDED
     seconds = settings.keep_finished_pods_seconds if succeeded else settings.keep_failed_pods_seconds
-    return max(filter(None, map(_time, times))) + timedelta(seconds=seconds)
+    return max(filter(None, map(pod_time, times))) + timedelta(seconds=seconds)
 
 
 def lacks_attempts(status: RunStatus, present: Iterable[PodAttempt]) -> bool:
@@ -116,12 +116,3 @@ def lacks_attempts(status: RunStatus, present: Iterable[PodAttempt]) -> bool:
         or len({(node_id, instance) for node_id, instance, _ in numbers}) < max(ended, len(started))
         or any(number > 1 and (node_id, instance, number - 1) not in numbers for node_id, instance, number in numbers)
     )
-
-
-def _time(text: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text or "")
-    except ValueError:
-        return None
-    # A container that never started reports the epoch.
-    return moment if moment.tzinfo and moment.year > 1970 else None

@@ -72,11 +72,11 @@ def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
         revision=intern(annotations.get(names.REVISION_ANNOTATION, "")),
-        created_at=_time(metadata.get("creationTimestamp")),
+        created_at=pod_time(metadata.get("creationTimestamp")),
         image=image_of(pod),
         host=intern(pod["spec"].get("nodeName", "")),
         pools=tuple(set(pools.split(","))) if (pools := annotations.get(names.POOLS_ANNOTATION)) else (),
-        deleting_until=_time(metadata.get("deletionTimestamp")),
+        deleting_until=pod_time(metadata.get("deletionTimestamp")),
         lacks_finalizer="deletionTimestamp" not in metadata
         and names.RESULT_FINALIZER not in metadata.get("finalizers", ()),
     )
@@ -136,7 +136,7 @@ class _PodReader:
     def read(self) -> None:
         attempt, state = self.attempt, self.main.get("state", {})
         started = (state.get("running") or self.exit or {}).get("startedAt")
-        attempt.started_at = _time(started) or (self.earlier.started_at if self.earlier else None)
+        attempt.started_at = pod_time(started) or (self.earlier.started_at if self.earlier else None)
         attempt.ready = "running" in state and self.main.get("ready", False)
         attempt.interrupted = self._interrupted()
         cause = self._read_stop_mark()
@@ -157,7 +157,7 @@ class _PodReader:
     def _read_stop_mark(self) -> str:
         reason, _, rest = self.pod["metadata"].get("annotations", {}).get(names.STOPPED_ANNOTATION, "").partition(" ")
         moment, _, cause = rest.partition(" ")
-        if reason in _STOP_REASONS and (stopped_at := _time(moment)):
+        if reason in _STOP_REASONS and (stopped_at := pod_time(moment)):
             grace = timedelta(seconds=min(self.pod["spec"].get("terminationGracePeriodSeconds", 30), 2**31))
             self.attempt.stop_reason = _STOP_REASONS[reason]
             self.attempt.delete_at = stopped_at + grace + _STOP_MARGIN
@@ -169,13 +169,13 @@ class _PodReader:
             return True
         if until is None and not self.disruption:
             return False
-        ended_at = _time((self.exit or {}).get("finishedAt"))
+        ended_at = pod_time((self.exit or {}).get("finishedAt"))
         if ended_at is None or (self.earlier and self.earlier.interrupted):
             return True
         if self.earlier and self.earlier.outcome:
             return False
         # We see the end and the order to stop at once, so their times must tell which came first.
-        if self.disruption and (_time(self.disruption.get("lastTransitionTime")) or ended_at) <= ended_at:
+        if self.disruption and (pod_time(self.disruption.get("lastTransitionTime")) or ended_at) <= ended_at:
             return True
         if until is None:
             return False
@@ -245,7 +245,7 @@ class _PodReader:
     def _read_wait(self) -> None:
         attempt = self.attempt
         initialized = self.conditions.get("Initialized", {})
-        since = _time(initialized.get("lastTransitionTime") or self.status.get("startTime")) or attempt.created_at
+        since = pod_time(initialized.get("lastTransitionTime") or self.status.get("startTime")) or attempt.created_at
         for container in (*self.status.get("initContainerStatuses", ()), self.main):
             waiting = container.get("state", {}).get("waiting", {})
             if waiting.get("reason") in _SETUP_ERRORS:
@@ -286,7 +286,8 @@ def _with_tail(what: str, log_tail: str) -> str:
     return f"{what}:\n{tail}" if tail else what
 
 
-def _time(text: str | None) -> datetime | None:
+def pod_time(text: str | None) -> datetime | None:
+    """A time from a pod's status or metadata, or None if it is missing or invalid."""
     try:
         moment = datetime.fromisoformat(text or "")
     except ValueError:
