@@ -173,6 +173,34 @@ def test_sigterm_reaches_the_program(pod, handler, code):
     assert started.finish().code == code
 
 
+@pytest.mark.parametrize("ending", ["return 7", "sys.exit(0)", "os._exit(0)", "context.skip('stopped')"])
+def test_a_program_that_ends_well_after_sigterm_does_not_exit_0(pod, ending):
+    script = f"""
+        import os, sys, time
+        from hopsjobs.runner import context, snapshot
+        def f():
+            snapshot.stopping()
+            print("up")
+            while not snapshot.stopping():
+                time.sleep(0.01)
+            {ending}
+    """
+    started = pod(script, function="f").start()
+    assert started.process.stdout.readline() == b"up\n"
+    started.process.terminate()
+    outcome = started.finish()
+    assert outcome.code == 143
+    assert "SIGTERM" in outcome.message
+
+
+def test_another_signal_that_the_program_handles_leaves_a_success(pod):
+    script = "import signal, time\nsignal.signal(signal.SIGHUP, lambda *_: exit(0))\nprint('up')\ntime.sleep(99)"
+    started = pod(script).start()
+    assert started.process.stdout.readline() == b"up\n"
+    started.process.send_signal(signal.SIGHUP)
+    assert started.finish().code == 0
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_script_can_use_a_process_pool(pod, method):
     script = f"""

@@ -1,7 +1,8 @@
 """The container's first process. The work runs in its child, and behaves as it would under a shell.
 
 Linux drops the signals that PID 1 has no handler for, and leaves orphans to it. So this passes signals on, reaps, and
-exits as the child did. It hands over the output last, when the child can print no more.
+exits as the child did, though never with 0 after a SIGTERM. It hands over the output last, when the child can print no
+more.
 """
 
 from __future__ import annotations
@@ -25,14 +26,16 @@ def main() -> None:
     os.dup2(1, 2)
     signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
     child = os.fork()
+    forwarded: set[int] = set()
     if child:
         for number in _FORWARDED:
-            signal.signal(number, lambda received, _: _forward(child, received))
+            signal.signal(number, lambda received, _: _forward(child, received, forwarded))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _FORWARDED)
     if not child:
         work.main(install=True)
         return
-    code = _conclude(_wait_for(child))
+    ending = _wait_for(child)
+    code = _conclude(ending, was_told_to_stop=signal.SIGTERM in forwarded)
     sys.stdout.flush()
     # At once: the kubelet rotates the logs of running containers only.
     os._exit(code)
@@ -50,7 +53,8 @@ def _prepare_environment() -> None:
             os.makedirs(environment[name], exist_ok=True)
 
 
-def _forward(child: int, number: int) -> None:
+def _forward(child: int, number: int, forwarded: set[int]) -> None:
+    forwarded.add(number)
     try:  # noqa: SIM105 (contextlib is slow to import)
         os.kill(child, number)
     except ProcessLookupError:
@@ -64,7 +68,7 @@ def _wait_for(child: int) -> int:
             return os.waitstatus_to_exitcode(status)
 
 
-def _conclude(ending: int) -> int:
+def _conclude(ending: int, *, was_told_to_stop: bool) -> int:
     """Leave the final message, and return the exit code. `ending` is the child's exit code, or minus its signal."""
     code = ending if ending >= 0 else 128 - ending
     message = read_message()
@@ -72,6 +76,10 @@ def _conclude(ending: int) -> int:
         how = f"exited with code {ending}" if ending >= 0 else f"got signal {-ending} ({signal.strsignal(-ending)})"
         report_failure(f"{message.partition(':')[0]}: the program {how} before it finished this record")
         return code or 1
+    if was_told_to_stop and not code:
+        # Kubernetes does not record every stop, and would show this one as a success.
+        write_message("the program exited with 0 after SIGTERM, so its work may be unfinished")
+        return 128 + signal.SIGTERM
     return code if code or message.startswith(SKIPPED) else _publish_output()
 
 
