@@ -5,7 +5,7 @@ import pytest
 from hopsjobs.api.settings import Settings
 from tests.simulation.kubelet import FOREVER, Script
 from tests.simulation.replica import Operator
-from tests.support.objects import job, run, state
+from tests.support.objects import job, run, schedule, state, timestamp
 
 FIRST, SECOND = "default/hopsjobs", "ops/second"
 
@@ -124,3 +124,108 @@ def test_the_claim_on_the_oldest_job_holds_for_the_namespace(sim):
     sim.settle()
     sim.patch("Job", "new", {"status": {"operatorLease": SECOND}}, "status")
     sim.run_until(lambda: claims(sim) == {FIRST}, timeout=5)
+
+
+def is_job_status_write(request):
+    return (request.method, request.kind) == ("PUT", "Job")
+
+
+def creates(sim, kind):
+    return sum((each.method, each.kind) == ("POST", kind) for each in sim.requests)
+
+
+@pytest.mark.parametrize("jobs", [["j"], ["j", "a"], ["a", "j"]], ids=" then ".join)
+@pytest.mark.parametrize("lag", [0, 2])
+def test_only_one_release_starts_the_runs_that_come_with_the_first_jobs(sim, start_second, jobs, lag):
+    sim.node.auto(FOREVER)
+    start_second()
+    sim.run_for(1)
+    sim.delay_watches(lag, "jobs")
+    for name in jobs:
+        sim.apply(job(name), run(name, name))
+    sim.run_for(10)
+    (winner,) = claims(sim)
+    assert releases(sim) == ["first" if winner == FIRST else "second"] * len(jobs)
+    assert creates(sim, "Pod") == len(jobs)
+
+
+def test_only_one_release_fires_a_schedule_that_comes_with_the_first_job(sim, start_second):
+    sim.node.auto(FOREVER)
+    start_second()
+    sim.run_for(1)
+    sim.delay_watches(2, "ondemandruns")
+    sim.apply(overdue_schedule(sim), job("j"))
+    sim.run_for(10)
+    assert creates(sim, "OnDemandRun") == 1
+
+
+def overdue_schedule(sim):
+    return schedule("s", "j", cron="0 * * * *", catchup=True, startTime=timestamp(sim.now - 3 * 3600))
+
+
+def test_a_release_does_not_claim_a_job_that_counts_as_older_but_came_after_a_claim(sim):
+    """Creation times are cut to the second, and then the name decides."""
+    sim.delay_watches(2, "jobs")
+    sim.apply(job("b"))
+    sim.patch("Job", "b", {"status": {"operatorLease": SECOND}}, "status")
+    sim.apply(job("a"), run("r", "a"))
+    sim.stays(lambda: not sim.pods() and FIRST not in claims(sim), seconds=20)
+
+
+def test_a_job_and_its_run_start_at_once_and_later_ones_pay_nothing_for_the_claim(sim):
+    sim.settle()
+    sim.delay_watches(5, "jobs")
+    sim.apply(job("j"), run("r", "j"))
+    sim.run_until(sim.pods, timeout=0.5)
+    sim.run_for(10)
+    sim.crash()
+    sim.settle()
+    before = len(sim.requests)
+    sim.apply(job("later"), run("later", "later"))
+    sim.wait_for_state("later", "FINISHED")
+    assert ("GET", "jobs", "") not in {(each.method, each.plural, each.name) for each in sim.requests[before:]}
+
+
+def test_a_namespace_whose_jobs_were_all_deleted_is_claimed_again_before_a_run_starts(sim):
+    sim.apply(job("j"))
+    sim.settle()
+    sim.delete("Job", "j")
+    sim.settle()
+    sim.refuse(is_job_status_write)
+    sim.apply(job("j"), run("r", "j"))
+    sim.stays(lambda: not sim.pods(), seconds=20)
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"), [(403, "WriteRefused"), (409, "WriteRefused"), (500, "WaitingForApiServer")]
+)
+def test_while_no_claim_can_be_stored_runs_and_schedules_say_why_and_then_go_on(sim, status, reason):
+    is_refusing = True
+    sim.refuse(lambda request: is_refusing and is_job_status_write(request), status, "the policy says no")
+    sim.apply(job("j"), run("r", "j"), run("cancelled", "j"), overdue_schedule(sim))
+    sim.stays(lambda: not sim.pods() and len(sim.runs()) == 2, seconds=60)
+    for shown in (sim.get("OnDemandRun", "r")["status"], sim.get("Schedule", "s")["status"]["conditions"][0]):
+        assert shown["reason"] == reason
+        assert "Job j" in shown["message"] and "the policy says no" in shown["message"]
+    sim.patch("OnDemandRun", "cancelled", {"spec": {"cancel": True}})
+    sim.wait_for_state("cancelled", "KILLED", timeout=1)
+
+    is_refusing = False
+    sim.wait_for_state("r", "FINISHED", timeout=15)
+    sim.run_until(lambda: len(sim.runs()) > 2, timeout=15)
+
+
+def test_one_job_whose_status_is_refused_holds_up_no_run(sim):
+    sim.refuse(lambda request: is_job_status_write(request) and request.name == "a")
+    sim.apply(job("a"), job("b"), run("r", "a"))
+    sim.wait_for_state("r", "FINISHED", timeout=5)
+
+
+def test_a_run_without_a_job_says_so_although_nobody_has_claimed_the_namespace(sim, start_second):
+    start_second()
+    sim.apply(run("r", "j"))
+    sim.run_for(5)
+    assert sim.get("OnDemandRun", "r")["status"]["reason"] == "WaitingForJob"
+    sim.apply(job("j"))
+    sim.wait_for_state("r", "FINISHED", timeout=5)
+    assert creates(sim, "Pod") == 1

@@ -23,6 +23,7 @@ from hopsjobs.core.records import ObjectRecord
 
 if TYPE_CHECKING:
     from hopsjobs.controller.archive.archiver import Archiver
+    from hopsjobs.controller.namespace_claims import NamespaceClaims
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Context:
     """For each namespace with code: the resourceVersions of the code ConfigMaps that the last check found unused."""
     archiver: "Archiver | None" = None
     """None when no archive is configured."""
+    claims: "NamespaceClaims" = field(init=False)
     _events_under_way: int = 0
 
     @property

@@ -36,6 +36,8 @@ async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     if job is None:
         ctx.compiled_jobs.forget(key.namespace, key.name)
         return Next()
+    if refusal := await ctx.claims.require(job):
+        return Next(refusal.retry_at)
     watch_code_of(ctx, job)
     stored = orjson.loads(job.status_json)
     before = JobStatus(**stored)

@@ -45,7 +45,7 @@ _LAST_WRITES_SECONDS = 5
 class Leadership:
     """The queue, the indexes and the reconcilers, for as long as this process holds the Lease."""
 
-    def __init__(self, settings: Settings, api: Api, caches: Caches, lease: Lease) -> None:
+    def __init__(self, settings: Settings, api: Api, caches: Caches, lease: Lease, log_api: Api | None = None) -> None:
         self.limiter = WriteLimiter()
         queue = WorkQueue(self.limiter, self._reconcile)
         writer = Writer(api, self.limiter, caches, lease.check)
@@ -53,15 +53,16 @@ class Leadership:
         compiled_jobs = CompiledJobs(settings, api, writer, relations)
         alert_sender = AlertSender.create(settings)
         self.ctx = Context(settings, api, writer, queue, caches, relations, compiled_jobs, alert_sender)
+        self.ctx.claims = NamespaceClaims(self.ctx)
         if settings.archive.url:
             from hopsjobs.controller.archive.archiver import Archiver  # Only an operator that needs obstore loads it.
 
-            self.ctx.archiver = Archiver(self.ctx)
+            self.ctx.archiver = Archiver(self.ctx, log_api or api)
         self._stopping = False
 
     async def serve(self) -> None:
         """Reconciles until it is cancelled. It returns if a namespace is won or lost, and a new term must follow."""
-        ctx, claims = self.ctx, NamespaceClaims(self.ctx)
+        ctx, claims = self.ctx, self.ctx.claims
         if ctx.alert_sender:
             ctx.queue.spawn(ctx.alert_sender.run(self._review_jobs))
         try:

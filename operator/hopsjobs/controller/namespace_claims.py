@@ -1,12 +1,16 @@
 """Leaves alone the namespaces that an operator with another Lease serves, and takes them over when it has stopped.
 
+In a namespace that nobody has claimed, the reconcilers first `require` a claim of our own.
+
 When a namespace is won or lost, the leader starts afresh from its caches, as after a failover.
 """
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -20,10 +24,12 @@ from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.lease import NotLeading
 from hopsjobs.controller.kube.store import RecordT
 from hopsjobs.controller.kube.work_queue import Key
+from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import Stale, each
 from hopsjobs.core.job import namespace_claims as rules
 from hopsjobs.core.operator_liveness import lease_reference
 from hopsjobs.core.records import JobRecord
+from hopsjobs.core.run.refusals import Refusal, refusal_after
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +37,14 @@ log = logging.getLogger(__name__)
 _CATCH_UP_SECONDS = 15
 # Events expire after an hour.
 _WARN_EVERY = timedelta(minutes=30)
+# A policy that refuses the status of this many Jobs probably refuses all.
+_JOBS_TRIED_FOR_A_CLAIM = 5
+
+
+@dataclass
+class _ClaimRefused(Exception):
+    job: JobRecord
+    cause: ApiError
 
 
 class NamespaceClaims:
@@ -42,6 +56,10 @@ class NamespaceClaims:
         self._foreign = ctx.relations.foreign_namespaces
         self._warned_at: dict[str, datetime] = {}
         self._to_answer: list[Key] = []
+        self._served: set[str] = set()
+        self._claimed_jobs: dict[str, set[str]] = {}
+        self._claiming: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._refusals: dict[str, Refusal] = {}
         self.changed = asyncio.Event()
         """Is set when a namespace is won or lost."""
 
@@ -51,8 +69,12 @@ class NamespaceClaims:
             if (claim := rules.claim_on(job)) != self._lease:
                 log.warning("Namespace %s is claimed by the Lease %s; asking whether to take it over", namespace, claim)
                 self._foreign.add(namespace)
-            elif rules.takeover_request(job):
+                continue
+            self._served.add(namespace)
+            if rules.takeover_request(job):
                 self._to_answer.append(Key(JOBS.kind, namespace, job.name))
+        for job in self._ctx.caches.jobs:
+            self._note_claim(job, rules.claim_on(job))
 
     def follow(self) -> None:
         """Takes in every later change. Call it after all others that follow the caches."""
@@ -65,6 +87,106 @@ class NamespaceClaims:
             self._ctx.queue.add(key)
         if self._foreign:
             self._ctx.queue.spawn(self._request_takeovers())
+
+    async def require(self, job: JobRecord | None) -> Refusal | None:
+        """Call it before acting for a Job. If the namespace is ours or there is no Job, it returns None at once.
+
+        Otherwise it tries to claim the namespace. It returns why the claim cannot be stored, or raises Stale, since the
+        caches have changed and the namespace may have gone to another operator.
+        """
+        if job is None or job.namespace in self._served:
+            return None
+        namespace = job.namespace
+        async with self._claiming[namespace]:
+            refusal = self._refusals.get(namespace)
+            if refusal and self._ctx.now() < refusal.retry_at:
+                return refusal
+            if namespace not in self._served and namespace not in self._foreign:
+                try:
+                    await self._claim(job)
+                except _ClaimRefused as error:
+                    return self._note_refusal(error.job, error.cause)
+                self._refusals.pop(namespace, None)
+        raise Stale(job.name)
+
+    async def _claim(self, wanted: JobRecord) -> None:
+        """Ends with the namespace served or foreign, unless it has no Job any more."""
+        namespace = wanted.namespace
+        refused: dict[str, _ClaimRefused] = {}
+        while jobs := await self._list_jobs(wanted):
+            claim = rules.claim_on(rules.deciding_jobs(jobs).get(namespace))
+            if claim not in (None, self._lease):
+                self._lose(namespace)
+                return
+            candidates = rules.jobs_to_claim(jobs)[:_JOBS_TRIED_FOR_A_CLAIM]
+            if untried := [job for job in candidates if job.uid not in refused]:
+                await self._claim_first_of(untried, refused)
+            elif claim:
+                self._served.add(namespace)
+                return
+            else:
+                raise refused[candidates[0].uid]
+        await self._ctx.caches.jobs.refresh(self._ctx.api, namespace, wanted.name)
+
+    async def _claim_first_of(self, jobs: list[JobRecord], refused: dict[str, _ClaimRefused]) -> None:
+        """One Job whose status is refused must not hold up its namespace, so the next oldest stands in for it."""
+        for job in jobs:
+            try:
+                await self._write_claim(job)
+                return
+            except ApiError as error:
+                refused[job.uid] = _ClaimRefused(job, error)
+                if rules.reason_for_refused_claim(error.status, str(error)) is Reason.WAITING_FOR_API_SERVER:
+                    raise refused[job.uid] from error
+
+    async def _write_claim(self, job: JobRecord) -> None:
+        """If the Job has changed meanwhile, the next listing shows how."""
+        status = rules.with_claim(job, self._lease)
+        try:
+            await self._ctx.writer.write_status(JOBS, orjson.loads(job.metadata_json), status, Priority.START)
+        except Stale as error:
+            # A webhook can refuse with the same code as a conflict.
+            if self._ctx.caches.jobs.get(job.namespace, job.name) is job and isinstance(error.__cause__, ApiError):
+                raise error.__cause__ from None
+
+    async def _list_jobs(self, wanted: JobRecord) -> list[JobRecord]:
+        """The Jobs beside this one, from the API server: the cache may lack one that another operator has claimed."""
+        ctx, names = self._ctx, []
+        try:
+            async for page in ctx.api.pages(JOBS, wanted.namespace):
+                for body in page["items"]:
+                    names.append(body["metadata"]["name"])
+                    ctx.caches.jobs.apply_event("MODIFIED", body)
+                    # A page may hold hundreds of large Jobs, and the Lease must be renewed meanwhile.
+                    await asyncio.sleep(0)
+        except ApiError as error:
+            raise _ClaimRefused(wanted, error) from error
+        return [job for name in names if (job := ctx.caches.job(wanted.namespace, name))]
+
+    def _note_refusal(self, job: JobRecord, error: ApiError) -> Refusal:
+        earlier, message = self._refusals.get(job.namespace), rules.refused_claim_message(job, error)
+        reason = rules.reason_for_refused_claim(error.status, str(error))
+        refusal = refusal_after(earlier, reason, message, self._ctx.now())
+        self._refusals[job.namespace] = refusal
+        if earlier is None or earlier.reason != refusal.reason:
+            log.warning("Namespace %s: %s", job.namespace, message)
+        return refusal
+
+    def _note_claim(self, job: JobRecord, claim: str | None) -> None:
+        """When the last Job with our claim is gone, another operator may claim the namespace."""
+        claimed = self._claimed_jobs.setdefault(job.namespace, set())
+        if claim == self._lease:
+            claimed.add(job.name)
+        else:
+            claimed.discard(job.name)
+        if not claimed:
+            del self._claimed_jobs[job.namespace]
+            self._served.discard(job.namespace)
+
+    def _lose(self, namespace: str) -> None:
+        self._served.discard(namespace)
+        self._foreign.add(namespace)
+        self.changed.set()
 
     def _unless_foreign(
         self, deliver: Callable[[RecordT | None, RecordT | None], None], old: RecordT | None, new: RecordT | None
@@ -79,12 +201,14 @@ class NamespaceClaims:
         new: JobRecord | None,
     ) -> None:
         deliver(old, new)
+        claim = rules.claim_on(new)
+        if job := new or old:
+            self._note_claim(job, claim)
         if new is None or new.namespace in self._foreign:
             return
-        is_claimed_by_another = rules.claim_on(new) not in (None, self._lease)
+        is_claimed_by_another = claim not in (None, self._lease)
         if is_claimed_by_another and rules.claim_on(self._deciding_jobs({new.namespace})[new.namespace]) != self._lease:
-            self._foreign.add(new.namespace)
-            self.changed.set()
+            self._lose(new.namespace)
         elif is_claimed_by_another or rules.takeover_request(new):
             self._ctx.queue.add(Key(JOBS.kind, new.namespace, new.name))
 

@@ -20,6 +20,7 @@ from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.notify import metrics
 from hopsjobs.controller.relations import JOB_FLUSH_SECONDS
+from hopsjobs.core.alert_overflow import bounded
 from hopsjobs.core.alert_text import Subject
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.ownership import spec_hash
@@ -56,10 +57,14 @@ async def reconcile_schedule(ctx: Context, key: Key, flush: bool) -> Next:
     if needs_seen_annotation(schedule) and await _add_seen_annotation(ctx, schedule):
         return Next()
     job = ctx.caches.job(key.namespace, schedule.job)
+    unclaimed = await ctx.claims.require(job)
     plan_input = _plan_input(ctx, schedule, job)
     plan = await intervals.compute(
         key.namespace, [plan_input.state], lambda schedules: plan_schedule(replace(plan_input, schedules=schedules))
     )
+    if unclaimed:
+        cause = ScheduleNotReady(unclaimed.reason, unclaimed.message, transient=True)
+        plan = replace(not_ready_plan(plan_input, cause), wake=unclaimed.retry_at)
     _send_notices(ctx, key, plan_input, plan)
 
     if plan.urgent and plan.status != plan_input.stored:
@@ -153,7 +158,8 @@ def _send_notices(ctx: Context, key: Key, plan_input: SchedulePlanInput, plan: S
         ctx.queue.add(key)
 
     delivered = alert_sender.delivered(schedule.uid)
-    plan.status.notices = [notice for notice in plan.status.notices if notice.id not in delivered]
+    # Delivered notices go first, or a summary would count them again.
+    plan.status.notices = bounded([notice for notice in plan.status.notices if notice.id not in delivered])
     subject = Subject(key.namespace, key.kind, key.name, schedule.uid, schedule.job)
     alert_sender.submit(subject, plan_input.stored.notices, on_delivered)
 

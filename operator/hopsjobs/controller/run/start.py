@@ -106,6 +106,8 @@ async def _resume_unstored(
 
 async def _start_with(scope: Scope, spec: RunSpec, job: JobRecord | None, now: datetime) -> Start:
     assert job is not None
+    if refusal := await scope.ctx.claims.require(job):
+        return Start(startup.unstarted(State.ACCEPTED, refusal.reason, refusal.message), refusal.retry_at)
     try:
         compiled = scope.ctx.compiled_jobs.current(job)
     except InvalidInput as error:

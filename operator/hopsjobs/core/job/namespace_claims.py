@@ -3,12 +3,17 @@
 An operator claims each Job that it serves, in `status.operatorLease`. The claim on the oldest Job holds for the whole
 namespace, so operators that each claimed some Jobs agree on one winner.
 
+An operator starts no work in a namespace until a listing of its Jobs shows the operator's claim on the oldest one. Until
+then it claims only that Job, and only after a listing in which no other operator's claim decides. So two operators either
+write to the same Job, where one write fails on its version, or the later operator sees the claim of the earlier.
+
 Another operator asks whether the winner still serves the namespace by adding a condition to that Job. Any pass of the
 winner removes it. The winner's Lease could not tell: it stays live when the namespace is taken off the winner's list.
 """
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import takewhile
 
 import orjson
 
@@ -16,6 +21,7 @@ from hopsjobs.api.base import Manifest
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.status import Condition
 from hopsjobs.core.records import JobRecord
+from hopsjobs.core.run.refusals import reason_to_wait
 
 TAKEOVER_REQUESTED = "TakeoverRequested"
 
@@ -27,8 +33,24 @@ def claim_on(job: JobRecord | None) -> str | None:
 
 def deciding_jobs(jobs: Iterable[JobRecord]) -> dict[str, JobRecord]:
     """By namespace: the Job whose claim holds for it. A namespace with no claim is left out."""
-    newest_first = sorted(filter(claim_on, jobs), key=lambda job: (job.created, job.name), reverse=True)
+    newest_first = sorted(filter(claim_on, jobs), key=_age, reverse=True)
     return {job.namespace: job for job in newest_first}
+
+
+def jobs_to_claim(jobs: Iterable[JobRecord]) -> list[JobRecord]:
+    """Those of a namespace's Jobs on which a new claim would decide, oldest first."""
+    oldest_first = sorted((job for job in jobs if not job.deleted), key=_age)
+    return list(takewhile(lambda job: not claim_on(job), oldest_first))
+
+
+def _age(job: JobRecord) -> tuple[datetime, str]:
+    return job.created, job.name
+
+
+def with_claim(job: JobRecord, lease: str) -> Manifest:
+    """The Job's status, with the claim of the operator that has this Lease."""
+    status: Manifest = orjson.loads(job.status_json)
+    return status | {"operatorLease": lease}
 
 
 def takeover_request(job: JobRecord) -> Manifest | None:
@@ -51,10 +73,21 @@ def with_takeover_request(job: JobRecord, lease: str, now: datetime) -> Manifest
 
 
 def taken_over(job: JobRecord, lease: str) -> Manifest:
-    """The Job's status, with the claim of the operator that has this Lease."""
-    status: Manifest = orjson.loads(job.status_json)
+    """The Job's status, with the claim of the operator that has this Lease and without its request."""
+    status = with_claim(job, lease)
     conditions = [each for each in status.get("conditions", ()) if each["type"] != TAKEOVER_REQUESTED]
-    return status | {"operatorLease": lease, "conditions": conditions}
+    return status | {"conditions": conditions}
+
+
+def reason_for_refused_claim(status: int, message: str) -> Reason:
+    """Tells an API server that fails from one that refuses this write."""
+    is_outage = reason_to_wait(status, message) is Reason.WAITING_FOR_API_SERVER
+    return Reason.WAITING_FOR_API_SERVER if is_outage else Reason.WRITE_REFUSED
+
+
+def refused_claim_message(job: JobRecord, error: object) -> str:
+    """What runs and Schedules say while the operator cannot store its first claim in their namespace."""
+    return f"Nothing starts in this namespace until the operator can write the status of Job {job.name}: {error}"
 
 
 def conflict_message(job: JobRecord, lease: str) -> str:
