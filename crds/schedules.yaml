@@ -888,6 +888,29 @@ spec:
                     summary:
                       description: What happened, in words.
                       type: string
+                    folded:
+                      description: The events that the notice stands for, if it is a summary. `at` is then the time of the
+                        last.
+                      properties:
+                        count:
+                          description: How many events there were.
+                          type: integer
+                        since:
+                          description: When the first event happened.
+                          format: date-time
+                          type: string
+                        first:
+                          description: The first event, in words.
+                          type: string
+                        last:
+                          description: The last event, in words.
+                          type: string
+                      required:
+                      - count
+                      - since
+                      - first
+                      - last
+                      type: object
                   required:
                   - id
                   - status

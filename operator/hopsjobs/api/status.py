@@ -29,6 +29,19 @@ class Condition(StatusModel):
     """When `status` last changed."""
 
 
+class FoldedEvents(StatusModel):
+    """The events that one notice stands for, because the status had no room for each of them."""
+
+    count: int
+    """How many events there were."""
+    since: Timestamp
+    """When the first event happened."""
+    first: str
+    """The first event, in words."""
+    last: str
+    """The last event, in words."""
+
+
 class Notice(StatusModel):
     """An alert or an email that has not been delivered yet."""
 
@@ -50,6 +63,8 @@ class Notice(StatusModel):
     """The data time that the run is about."""
     summary: str = ""
     """What happened, in words."""
+    folded: FoldedEvents | None = None
+    """The events that the notice stands for, if it is a summary. `at` is then the time of the last."""
 
 
 class ObjectStatus(StatusModel):

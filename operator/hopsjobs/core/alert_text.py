@@ -33,7 +33,8 @@ class Subject:
 def title_of(subject: Subject, notice: Notice) -> str:
     """One line, made of validated names only."""
     task = f", task {notice.task}" if notice.task else ""
-    return f"{subject.namespace}/{subject.name} (Job {subject.job}{task}): {notice.status.replace('_', ' ')}"
+    count = f" ({notice.folded.count} events)" if notice.folded else ""
+    return f"{subject.namespace}/{subject.name} (Job {subject.job}{task}): {notice.status.replace('_', ' ')}{count}"
 
 
 def page_of(subject: Subject, dashboard_url: str) -> str:

@@ -13,6 +13,7 @@ from hopsjobs.api.run import Origin, RunSpec
 from hopsjobs.api.run_status import ACTIVE_STATES, FAILURE_STATES, Children, RunStatus, State, TaskStatus
 from hopsjobs.api.status import conditions_for
 from hopsjobs.api.task import Task
+from hopsjobs.core.alert_overflow import bounded
 from hopsjobs.core.alerts import long_running, run_notices, with_interval
 from hopsjobs.core.job.graph import NodeKind, phases_for
 from hopsjobs.core.records import RunRecord
@@ -23,7 +24,6 @@ from hopsjobs.core.run.pools import update_pool_wait
 from hopsjobs.core.run.refusals import Refusal, set_refusal_condition
 from hopsjobs.core.run.task_table import SUCCESS_STATES, TaskTable
 
-MAX_NOTICES = 200
 _FAN_OUT = (Origin.RANGE, Origin.BACKFILL)
 
 
@@ -183,7 +183,7 @@ def conclude(
             due = with_interval(due, spec, status)
             notices = {notice.id: notice for notice in due if not is_child or notice.status == "failed"}
             notices |= {notice.id: notice for notice in status.notices}
-            status.notices = sorted(notices.values(), key=lambda notice: notice.at)[-MAX_NOTICES:]
+            status.notices = bounded(sorted(notices.values(), key=lambda notice: notice.at))
     if refusal and not status.ended and status.reason != Reason.SUSPENDED_ON_FAILURE:
         status.reason, status.message = refusal.reason, refusal.message
     headline = status.message.partition("\n")[0].removesuffix(":")

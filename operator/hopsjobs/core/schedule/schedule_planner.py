@@ -20,7 +20,6 @@ from hopsjobs.api.status import Condition, conditions_for
 from hopsjobs.api.times import format_time
 from hopsjobs.core.job.compiler import CompiledJob
 from hopsjobs.core.records import RunRecord, ScheduleRecord
-from hopsjobs.core.run.summary import MAX_NOTICES
 from hopsjobs.core.schedule.backlog import Backlog, Skip, drop_missed, drop_unwanted, requested_skips
 from hopsjobs.core.schedule.claims import Claims, claims_on
 from hopsjobs.core.schedule.coverage import IntervalResult
@@ -219,7 +218,7 @@ def _finish(
     status.coverage = coverage_report(records.coverage_map, state.timetable, LISTED_GAPS)
     if alerts:
         alerts.report_late(records.coverage_map)
-        status.notices, tracking.alerted = [*stored.notices, *alerts.notices][-MAX_NOTICES:], alerts.cursors
+        status.notices, tracking.alerted = [*stored.notices, *alerts.notices], alerts.cursors
         plan.wake = min(filter(None, [plan.wake, *alerts.wakes]), default=None)
     # The effect of an edit depends on when the operator saw it, and so does that of the first ready status.
     is_first_ready = bool(status.cursor and status.cursor.cron) and not (stored.cursor and stored.cursor.cron)
