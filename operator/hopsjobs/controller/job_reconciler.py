@@ -32,12 +32,12 @@ _PRUNED_IN_A_PASS = 200
 
 async def reconcile_job(ctx: Context, key: Key, flush: bool) -> Next:
     """One pass over a Job. A status that only counts runs waits for a flush."""
+    if refusal := await ctx.claims.require(ctx.caches.job(key.namespace, key.name)):
+        return Next(refusal.retry_at)
     job = ctx.caches.job(key.namespace, key.name)
     if job is None:
         ctx.compiled_jobs.forget(key.namespace, key.name)
         return Next()
-    if refusal := await ctx.claims.require(job):
-        return Next(refusal.retry_at)
     watch_code_of(ctx, job)
     stored = orjson.loads(job.status_json)
     before = JobStatus(**stored)

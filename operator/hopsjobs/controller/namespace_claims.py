@@ -89,10 +89,9 @@ class NamespaceClaims:
             self._ctx.queue.spawn(self._request_takeovers())
 
     async def require(self, job: JobRecord | None) -> Refusal | None:
-        """Call it before acting for a Job. If the namespace is ours or there is no Job, it returns None at once.
+        """Call it before acting for a Job. It claims the Job's namespace unless that is ours already.
 
-        Otherwise it tries to claim the namespace. It returns why the claim cannot be stored, or raises Stale, since the
-        caches have changed and the namespace may have gone to another operator.
+        Returns why the claim cannot be stored. Raises Stale if another operator has the namespace, or it has no Job.
         """
         if job is None or job.namespace in self._served:
             return None
@@ -107,7 +106,9 @@ class NamespaceClaims:
                 except _ClaimRefused as error:
                     return self._note_refusal(error.job, error.cause)
                 self._refusals.pop(namespace, None)
-        raise Stale(job.name)
+        if namespace not in self._served:
+            raise Stale(job.name)
+        return None
 
     async def _claim(self, wanted: JobRecord) -> None:
         """Ends with the namespace served or foreign, unless it has no Job any more."""

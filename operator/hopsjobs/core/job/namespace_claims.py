@@ -3,9 +3,9 @@
 An operator claims each Job that it serves, in `status.operatorLease`. The claim on the oldest Job holds for the whole
 namespace, so operators that each claimed some Jobs agree on one winner.
 
-An operator starts no work in a namespace until a listing of its Jobs shows the operator's claim on the oldest one. Until
-then it claims only that Job, and only after a listing in which no other operator's claim decides. So two operators either
-write to the same Job, where one write fails on its version, or the later operator sees the claim of the earlier.
+An operator starts no work in a namespace until a listing of its Jobs shows the operator's claim on the oldest one.
+Until then it claims only that Job, and only after a listing in which no other operator's claim decides. So two
+operators either write to the same Job, where one write fails on its version, or the later sees the earlier's claim.
 
 Another operator asks whether the winner still serves the namespace by adding a condition to that Job. Any pass of the
 winner removes it. The winner's Lease could not tell: it stays live when the namespace is taken off the winner's list.
