@@ -2,7 +2,17 @@
 
 from .control_plane import restart_apiserver, restart_controllers
 from .instance import Cluster, ClusterError, Versions
-from .lifecycle import build_image, can_have_node, down, load_image, start_node, stop_node, up
+from .lifecycle import (
+    build_image,
+    can_have_node,
+    down,
+    kubelet_stopped,
+    load_image,
+    shut_down_node,
+    start_node,
+    stop_node,
+    up,
+)
 
 __all__ = [
     "Cluster",
@@ -11,9 +21,11 @@ __all__ = [
     "build_image",
     "can_have_node",
     "down",
+    "kubelet_stopped",
     "load_image",
     "restart_apiserver",
     "restart_controllers",
+    "shut_down_node",
     "start_node",
     "stop_node",
     "up",

@@ -121,6 +121,12 @@ def stop_node(name: str, node: str) -> None:
 
 
 @app.command()
+def shut_down_node(name: str, node: str) -> None:
+    """End a node as systemd would: its containers get SIGTERM, and the kubelet does not see it."""
+    lifecycle.shut_down_node(_cluster(name), node)
+
+
+@app.command()
 def start_node(name: str, node: str) -> None:
     """Start a node that was stopped."""
     lifecycle.start_node(_cluster(name), node)

@@ -3,6 +3,8 @@
 import base64
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,6 +65,24 @@ def stop(cluster: Cluster) -> None:
 
 def stop_node(cluster: Cluster, node: str) -> None:
     subprocess.run(["docker", "kill", node], stdout=subprocess.DEVNULL, check=True)
+
+
+def shut_down_node(cluster: Cluster, node: str) -> None:
+    with kubelet_stopped(cluster, node):
+        ctr = "ctr -n k8s.io tasks"
+        script = f"{ctr} list -q | xargs -n 1 {ctr} kill; while {ctr} list -q | grep -q .; do sleep 0.2; done"
+        subprocess.run(["docker", "exec", node, "timeout", "30", "sh", "-c", script], check=False)
+        stop_node(cluster, node)
+
+
+@contextmanager
+def kubelet_stopped(cluster: Cluster, node: str) -> Iterator[None]:
+    subprocess.run(["docker", "exec", node, "systemctl", "stop", "kubelet"], check=True)
+    try:
+        yield
+    finally:
+        # This fails if the node was stopped meanwhile. Its kubelet then starts with it.
+        subprocess.run(["docker", "exec", node, "systemctl", "start", "kubelet"], check=False)
 
 
 def start_node(cluster: Cluster, node: str) -> None:

@@ -7,6 +7,7 @@ import socket
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,6 +76,18 @@ def stop_node(cluster: Cluster, node: str) -> None:
     """End a node and its containers at once, as a power cut would. The API server is not told."""
     _check_has_node(cluster, node)
     (kind if cluster.home == "kind" else local_node).stop_node(cluster, node)
+
+
+def shut_down_node(cluster: Cluster, node: str) -> None:
+    """End a node as systemd does without graceful node shutdown: the containers get SIGTERM, but not from a kubelet."""
+    _check_has_node(cluster, node)
+    (kind if cluster.home == "kind" else local_node).shut_down_node(cluster, node)
+
+
+def kubelet_stopped(cluster: Cluster, node: str) -> AbstractContextManager[None]:
+    """A block in which the node's containers run without a kubelet. A new kubelet starts after it."""
+    _check_has_node(cluster, node)
+    return (kind if cluster.home == "kind" else local_node).kubelet_stopped(cluster, node)
 
 
 def start_node(cluster: Cluster, node: str) -> None:

@@ -4,13 +4,17 @@ Two nodes share an address and the pods' network. Their kubelets differ in port.
 """
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from . import daemons, images
-from .instance import Cluster
+from .instance import Cluster, ClusterError
 from .network import prefix_of
 from .programs import program
 
@@ -24,6 +28,8 @@ DEBIAN_PACKAGES = (
     "mmdebstrap",
     "runc",
 )
+_FIRST_PROCESS = Path(__file__).with_name("inside-node.sh")
+_SHUTDOWN_SECONDS = 30
 
 
 def start(cluster: Cluster) -> None:
@@ -51,7 +57,7 @@ def start_node(cluster: Cluster, node: str) -> None:
     shutil.rmtree(folder / "containerd/state", ignore_errors=True)
     # Its own PID namespace: when the node's first process ends, every container ends with it.
     isolate = ["unshare", "--mount", "--propagation=private", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    first_process = ["bash", str(Path(__file__).with_name("inside-node.sh")), str(folder)]
+    first_process = ["bash", str(_FIRST_PROCESS), str(folder)]
     kubelet = [
         str(program("kubelet", cluster.versions)),
         "--config=kubelet.json",
@@ -69,11 +75,55 @@ def stop_node(cluster: Cluster, node: str) -> None:
     daemons.stop(cluster, f"node-{node}")
 
 
+def shut_down_node(cluster: Cluster, node: str) -> None:
+    """Stop the kubelet, send SIGTERM to each container, and kill the node once they have ended."""
+    with kubelet_stopped(cluster, node):
+        for container in _running_containers(cluster, node):
+            # It may have ended by itself meanwhile.
+            with suppress(subprocess.CalledProcessError):
+                _ctr(cluster, node, "tasks", "kill", "--signal=SIGTERM", container)
+        # containerd removes a task when it has stored the exit code. A program may also ignore the signal.
+        with suppress(ClusterError):
+            cluster.wait_for("the shutdown", lambda: not _running_containers(cluster, node), _SHUTDOWN_SECONDS)
+        stop_node(cluster, node)
+
+
+@contextmanager
+def kubelet_stopped(cluster: Cluster, node: str) -> Iterator[None]:
+    """Freeze the kubelet, and kill it afterwards. The node's first process then starts a new one."""
+    kubelet = _kubelet_pid(cluster, node)
+    os.kill(kubelet, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(kubelet, signal.SIGKILL)
+
+
 def load_image(cluster: Cluster, archive: Path) -> None:
     for node in cluster.nodes:
-        socket = _folder(cluster, node) / "containerd.sock"
-        command = ["ctr", "-a", str(socket), "-n", "k8s.io", "images", "import", str(archive)]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        _ctr(cluster, node, "images", "import", str(archive))
+
+
+def _ctr(cluster: Cluster, node: str, *arguments: str) -> str:
+    socket = _folder(cluster, node) / "containerd.sock"
+    return subprocess.check_output(["ctr", "-a", str(socket), "-n", "k8s.io", *arguments], text=True)
+
+
+def _running_containers(cluster: Cluster, node: str) -> list[str]:
+    return _ctr(cluster, node, "tasks", "list", "--quiet").split()
+
+
+def _kubelet_pid(cluster: Cluster, node: str) -> int:
+    """The node's folder is the working directory of its kubelet, and of no other."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").samefile(_folder(cluster, node)):
+                command = (process / "cmdline").read_text().split("\0")
+                # The processes that start the kubelet have its arguments too.
+                if "--config=kubelet.json" in command and str(_FIRST_PROCESS) not in command:
+                    return int(process.name)
+    raise ClusterError(f"the kubelet of {node} is not running")
 
 
 def _folder(cluster: Cluster, node: str) -> Path:
