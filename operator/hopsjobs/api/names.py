@@ -25,8 +25,11 @@ SCHEDULE_LABEL = f"{GROUP}/schedule"
 PARENT_LABEL = f"{GROUP}/parent"
 SNAPSHOT_LABEL = f"{GROUP}/snapshot"
 TRACKED_LABEL = f"{GROUP}/tracked"
+# On ConfigMaps in the operator's namespace, which hold what a deleted run has left to deliver.
+DELETED_RUN_LABEL = f"{GROUP}/deleted-run"
 
 RESULT_FINALIZER = f"{GROUP}/result"
+OUTBOX_FINALIZER = f"{GROUP}/outbox"
 
 # On pods and child runs: whose attempt this is. Labels cannot hold every name whole.
 RUN_ANNOTATION = f"{GROUP}/run"
@@ -36,6 +39,8 @@ REVISION_ANNOTATION = f"{GROUP}/revision"
 SKIP_CODES_ANNOTATION = f"{GROUP}/skip-exit-codes"
 # On pods: `<reason> <time>`, the evidence that the operator told it to stop.
 STOPPED_ANNOTATION = f"{GROUP}/stopped"
+# On released pods that ended while their node was shutting down or off.
+NODE_RESTARTED_ANNOTATION = f"{GROUP}/node-restarted"
 # On pods: the Pools in which it holds a slot, joined by commas.
 POOLS_ANNOTATION = f"{GROUP}/pools"
 # On runs that a program made.
@@ -61,7 +66,7 @@ SIGNAL_ANNOTATION = f"{GROUP}/signal"
 RESTARTS_ANNOTATION = f"{GROUP}/restarts"
 # On runs that a user applied: `<name> <uid>`, which tells a copy out of a backup from a new run.
 SEEN_ANNOTATION = f"{GROUP}/seen-as"
-# On ended runs: the run's own UID, once all of it is in the archive.
+# On ended runs: the run's own UID, once all of it is in the archive. Likewise on ended pods whose log was followed.
 ARCHIVED_ANNOTATION = f"{GROUP}/archived"
 
 # The key of the one value in a payload, output or script ConfigMap.
@@ -160,6 +165,11 @@ def output_name(run: str, run_uid: str, node_id: str, instance: int) -> str:
 def snapshot_name(snapshot: str) -> str:
     """The ConfigMap that holds a snapshot's name and owns its claim. Its data: name, claim, run, job."""
     return derived_name(f"snapshot-{snapshot}", digest(snapshot))
+
+
+def saved_run_name(run_uid: str) -> str:
+    """The ConfigMap in the operator's namespace that holds what a deleted run has left to deliver."""
+    return f"hopsjobs-deleted-run-{digest(run_uid, length=32)}"
 
 
 def owner_reference(kind: str, name: str, uid: str, api_version: str = API_VERSION) -> Manifest:

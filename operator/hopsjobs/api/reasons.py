@@ -70,6 +70,8 @@ class Reason(StrEnum):
     CHILD_FAILED = "ChildFailed"
     DELETED = "Deleted"
     LOST = "Lost"
+    NODE_RESTARTED = "NodeRestarted"
+    EXIT_UNCONFIRMED = "ExitUnconfirmed"
     REVISION_LOST = "RevisionLost"
     REVISION_INVALID = "RevisionInvalid"
     STATUS_TOO_LARGE = "StatusTooLarge"

@@ -7,6 +7,7 @@ from functools import partial
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import EVENTS, PODS, RUNS
+from hopsjobs.api.reasons import Reason
 from hopsjobs.controller.kube.api_client import STRATEGIC_PATCH
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import CLEAR_MANAGED_FIELDS, Stale, Writer, each
@@ -33,6 +34,7 @@ from hopsjobs.core.run.refusals import Action, Verb
 
 DROP_FINALIZER: Manifest = {"$deleteFromPrimitiveList/finalizers": [names.RESULT_FINALIZER]}
 RELEASE: Manifest = {"metadata": DROP_FINALIZER | CLEAR_MANAGED_FIELDS | {"labels": {names.TRACKED_LABEL: None}}}
+_RELEASE_AFTER_A_BOOT = {"metadata": RELEASE["metadata"] | {"annotations": {names.NODE_RESTARTED_ANNOTATION: "true"}}}
 
 
 async def take_steps(scope: Scope, steps: list[Step]) -> None:
@@ -74,13 +76,14 @@ async def look_up_missing(launcher: Launcher, missing: list[Missing]) -> None:
 async def release_attempts(scope: Scope, attempts: list[Attempt], priority: Priority) -> None:
     """Lets go of attempts whose results are stored. A child run needs no write for that."""
 
-    async def release_and_archive(name: str) -> None:
-        pod = await release_pod(scope.ctx.writer, scope.run.namespace, name, priority)
+    async def release_and_archive(attempt: Attempt) -> None:
+        patch = _RELEASE_AFTER_A_BOOT if attempt.reason == Reason.NODE_RESTARTED else RELEASE
+        pod = await release_pod(scope.ctx.writer, scope.run.namespace, attempt.name, priority, patch)
         if pod and scope.ctx.archiver:
             scope.ctx.archiver.pod_released(pod)
 
     async def release(attempt: Attempt) -> None:
-        write = partial(release_and_archive, attempt.name)
+        write = partial(release_and_archive, attempt)
         if not is_held(attempt) or await scope.try_action(Action(Verb.RELEASE, attempt.name), write):
             scope.tracker.drop(attempt)
 
@@ -92,9 +95,11 @@ def is_held(attempt: Attempt) -> bool:
     return isinstance(attempt, PodAttempt) and bool(attempt.uid)
 
 
-async def release_pod(writer: Writer, namespace: str, name: str, priority: Priority) -> Manifest | None:
+async def release_pod(
+    writer: Writer, namespace: str, name: str, priority: Priority, patch: Manifest = RELEASE
+) -> Manifest | None:
     """One patch lets the pod be deleted and takes it out of the watch. Returns the pod, unless it was gone."""
-    return await writer.patch(PODS, namespace, name, RELEASE, priority, STRATEGIC_PATCH)
+    return await writer.patch(PODS, namespace, name, patch, priority, STRATEGIC_PATCH)
 
 
 async def _take_step(scope: Scope, step: Step) -> None:

@@ -106,6 +106,14 @@ class PodAttempt(Attempt):
     """Its events may correct its outcome or `error_since`, and must be read before either is acted on."""
     has_stopping_probe: bool = False
     """`main` has a liveness or startup probe. It is set only for a success, which then waits for late events."""
+    has_storage_limit: bool = False
+    """The kubelet evicts it if it writes too much. It is set only for a success."""
+    sandbox_outlived_main: bool = False
+    """A version of the pod has shown `main` ended and the sandbox alive."""
+    awaits_address: bool = False
+    """It counts as ended by a node's restart unless the kubelet still reports the pod's address."""
+    suspect_exit_at: datetime | None = None
+    """When `main` exited with 0, if its sandbox ended with it, as it does when the kubelet stops a pod."""
     events_awaited_since: datetime | None = None
     if_never_stopped: "PodAttempt | None" = None
     """How it ended if its events show that its deletion came after its end."""
@@ -153,6 +161,12 @@ def stop_signal(reason: StopReason) -> str:
 
 
 _STOP_SIGNALS = {stop_signal(reason): reason for reason in OUTCOME_OF_STOP}
+
+
+def is_correction(attempt: Attempt, known: Attempt) -> bool:
+    """Whether news of an attempt replaces an outcome that was provisional."""
+    is_provisional = isinstance(known, PodAttempt) and known.awaits_address
+    return is_provisional and isinstance(attempt, PodAttempt) and attempt.over and not attempt.awaits_address
 
 
 def lost(attempt: Attempt, message: str) -> Attempt:

@@ -23,6 +23,12 @@ _PULL_ERRORS = {"ErrImagePull", "ImagePullBackOff", "RegistryUnavailable"}
 _FAILED_PROBE = re.compile("(Liveness|Startup) probe failed|failed (liveness|startup) probe")
 _SHORTEST_EVENT_WAIT, _LONGEST_EVENT_WAIT = timedelta(seconds=5), timedelta(seconds=60)
 _LATENESS_FACTOR = 3
+# Giving up on a suspect exit's events makes the work run again, so a busy kubelet gets longer to send them.
+_LONGEST_WAIT_FOR_A_SUSPECT = timedelta(minutes=5)
+# The API server keeps events for an hour, unless it is told otherwise.
+_SHORTEST_EVENT_LIFE = timedelta(minutes=10)
+# The status that has the address again follows within seconds.
+_ADDRESS_WAIT = timedelta(seconds=60)
 _SHORTEST_PAUSE = timedelta(seconds=10)
 # A kubelet sends 25 events about one pod, and then only one in five minutes.
 _EVENTS_SURE_TO_BE_SENT = 20
@@ -33,8 +39,13 @@ def inspected(attempt: PodAttempt, events: Iterable[Manifest], now: datetime) ->
     attempt, events = replace(attempt, needs_events=False), list(events)
     if attempt.over:
         attempt = _with_checked_outcome(attempt, events)
-        may_be_wrong = attempt.has_stopping_probe and attempt.outcome is AttemptResult.SUCCEEDED
-        return _waiting_for_late_events(attempt, events, now) if may_be_wrong else attempt
+        if attempt.awaits_address:
+            attempt = _waiting(attempt, _ADDRESS_WAIT, now)
+            return replace(attempt, awaits_address=attempt.needs_events)
+        if attempt.outcome is AttemptResult.SUCCEEDED and (attempt.has_stopping_probe or attempt.suspect_exit_at):
+            attempt = _waiting_for_late_events(attempt, events, now)
+            return attempt if attempt.needs_events else _unless_unconfirmed(attempt, events, now)
+        return attempt
     began = attempt.created_at or now
     next_look = now + max(_SHORTEST_PAUSE, (now - began) / 4)
     last = max(events, key=_order, default={})
@@ -76,7 +87,7 @@ def _with_checked_outcome(attempt: PodAttempt, events: list[Manifest]) -> PodAtt
             attempt, outcome=AttemptResult.FAILED, reason=Reason.PROBE_FAILED, message=message, exit_code=None
         )
     # Events expire in order. So while `Started` is there, a later `Killing` would be too, unless it was never sent.
-    is_whole = "Started" in of_main and sum(each.get("count") or 1 for each in events) <= _EVENTS_SURE_TO_BE_SENT
+    is_whole = "Started" in of_main and not _may_be_throttled(events)
     return replace(attempt.if_never_stopped, needs_events=False) if attempt.if_never_stopped and is_whole else attempt
 
 
@@ -86,12 +97,49 @@ def _waiting_for_late_events(attempt: PodAttempt, events: list[Manifest], now: d
     No event marks an ordinary exit. The wait therefore follows from how late the pod's other events were.
     """
     patience = _LONGEST_EVENT_WAIT
-    if any(each.get("reason") == "Started" for each in events):
+    if _shows_a_start(events):
         patience = min(_SHORTEST_EVENT_WAIT + _LATENESS_FACTOR * max(map(_lateness, events)), patience)
+    elif attempt.suspect_exit_at and not _may_have_expired(attempt.started_at, now):
+        patience = _LONGEST_WAIT_FOR_A_SUSPECT
+    return _waiting(attempt, patience, now)
+
+
+def _waiting(attempt: PodAttempt, patience: timedelta, now: datetime) -> PodAttempt:
     since = attempt.events_awaited_since or now
     if now >= since + patience:
         return attempt
     return replace(attempt, needs_events=True, events_awaited_since=since, inspect_at=now + _SHORTEST_EVENT_WAIT)
+
+
+def _unless_unconfirmed(attempt: PodAttempt, events: list[Manifest], now: datetime) -> PodAttempt:
+    """An exit that looks like a stop by the kubelet is a success only if the event of such a stop would be there."""
+    if not (attempt.suspect_exit_at and (attempt.has_stopping_probe or attempt.has_storage_limit)):
+        return attempt
+    # A long attempt outlives its first events, which says nothing against its last.
+    is_long = _may_have_expired(attempt.started_at, now) and not _may_have_expired(attempt.suspect_exit_at, now)
+    if (is_long or _shows_a_start(events)) and not _may_be_throttled(events):
+        return attempt
+    cause = "a failed probe" if attempt.has_stopping_probe else "its storage limit"
+    message = f"exited with 0, but the kubelet may have stopped it for {cause}, and its events are incomplete"
+    return replace(attempt, outcome=AttemptResult.DISRUPTED, reason=Reason.EXIT_UNCONFIRMED, message=message)
+
+
+def _shows_a_start(events: list[Manifest]) -> bool:
+    return any(each.get("reason") == "Started" for each in events)
+
+
+def _may_have_expired(happened: datetime | None, now: datetime) -> bool:
+    return happened is None or now - happened >= _SHORTEST_EVENT_LIFE
+
+
+def _may_be_throttled(events: list[Manifest]) -> bool:
+    """The scheduler's and an autoscaler's events do not count against the kubelet's."""
+    of_kubelet = (each for each in events if _sender(each) == "kubelet")
+    return sum(each.get("count") or 1 for each in of_kubelet) > _EVENTS_SURE_TO_BE_SENT
+
+
+def _sender(event: Manifest) -> str:
+    return event.get("source", {}).get("component") or event.get("reportingComponent") or "kubelet"
 
 
 def _lateness(event: Manifest) -> timedelta:

@@ -2,7 +2,8 @@
 
 Success needs evidence: `main` exited 0 before anyone told it to stop. Our own order to stop is in an annotation,
 written only against a version of the pod in which `main` had not ended. The cluster's order shows in the pod's reason,
-conditions and deletion. Where those leave a doubt, the attempt `needs_events`, which pod_events.py reads.
+conditions and deletion, and a node's shutdown in the end of its sandbox (pod_sandbox.py). Where those leave a doubt,
+the attempt `needs_events`, which pod_events.py reads.
 """
 
 import re
@@ -18,6 +19,7 @@ from hopsjobs.api.times import format_time
 from hopsjobs.core.ownership import is_our_pod, small_number
 from hopsjobs.core.run.attempts import OUTCOME_OF_STOP, Attempt, AttemptResult, PodAttempt, StopReason
 from hopsjobs.core.run.images import image_of
+from hopsjobs.core.run.pod_sandbox import SandboxEnd
 from hopsjobs.core.terminal_text import plain_tail, plain_text
 from hopsjobs.runner.report import SETUP_FAILED, SKIPPED
 
@@ -40,6 +42,7 @@ CANNOT_START_REASONS = frozenset({*SETUP_ERRORS, *EVENT_ERRORS, Reason.VOLUME_MI
 _COULD_NOT_RUN = {"StartError", "ContainerCannotRun"}
 _MAY_HAVE_RUN = {"Evicted", "Terminated", "Shutdown", "NodeLost", "NodeShutdown"}
 _NODE_MAY_BE_LOST = {"DeletionByPodGC", "DeletionByTaintManager", "NodeLost"}
+_SANDBOX_READY = "PodReadyToStartContainers"
 _STOP_REASONS = {reason.value: reason for reason in StopReason}
 _STOP_MARGIN = timedelta(seconds=30)
 _FIRST_INSPECTION = timedelta(seconds=10)
@@ -93,7 +96,8 @@ def pod_record(pod: Manifest, earlier: PodRecord | None = None) -> PodRecord:
         and names.RESULT_FINALIZER not in metadata.get("finalizers", ()),
     )
     run, run_uid = annotations.get(names.RUN_ANNOTATION, ""), labels.get(names.RUN_UID_LABEL, "")
-    if earlier is not None and earlier.attempt.over:
+    has_late_address = earlier is not None and earlier.attempt.awaits_address and pod.get("status", {}).get("podIP")
+    if earlier is not None and earlier.attempt.over and not has_late_address:
         # What happens to a pod after its end, a deletion say, does not change how it ended.
         attempt = earlier.attempt
     else:
@@ -186,6 +190,8 @@ class _PodReader:
         terminal = self.status.get("phase") in ("Succeeded", "Failed")
         attempt.over = terminal or (attempt.deleting_until is not None and not attempt.host)
         if attempt.over or self.exit:
+            has_sandbox = self.conditions.get(_SANDBOX_READY, {}).get("status") == "True"
+            attempt.sandbox_outlived_main = has_sandbox or bool(self.earlier and self.earlier.sandbox_outlived_main)
             self._judge(cause)
             self._note_doubts(cause)
             others = (container for name, container in self.containers.items() if name != names.MAIN)
@@ -202,11 +208,46 @@ class _PodReader:
         if attempt.needs_events and attempt.interrupted:
             reader = _PodReader(self.pod, replace(attempt, interrupted=False, reason="", message=""), self.earlier)
             reader._judge(stop_cause)
+            reader._note_doubts(stop_cause)
             attempt.if_never_stopped = reader.attempt
+        # An older kubelet, which reports no generation, leaves the address out of a pod's first final status.
+        if attempt.reason == Reason.NODE_RESTARTED and not self.status.get("podIP"):
+            attempt.awaits_address = "observedGeneration" not in self.conditions.get("ContainersReady", {})
+            attempt.needs_events |= attempt.awaits_address
         # A pod that exits 0 when it is stopped for its storage or a probe is Succeeded, with no reason or condition.
         if attempt.outcome is AttemptResult.SUCCEEDED and attempt.host:
             attempt.has_stopping_probe = _has_stopping_probe(self.pod["spec"])
-            attempt.needs_events |= attempt.has_stopping_probe or _has_storage_limit(self.pod["spec"])
+            attempt.has_storage_limit = _has_storage_limit(self.pod["spec"])
+            attempt.needs_events |= attempt.has_stopping_probe or attempt.has_storage_limit
+            if attempt.needs_events and (sandbox := self._sandbox_end()) and sandbox.came_with_exit:
+                attempt.suspect_exit_at = sandbox.exited_at
+
+    def _was_found_after_a_boot(self) -> bool:
+        metadata = self.pod["metadata"]
+        if names.TRACKED_LABEL not in metadata.get("labels", {}):
+            # The status of a released pod loses the evidence when its kubelet next restarts.
+            return names.NODE_RESTARTED_ANNOTATION in metadata.get("annotations", {})
+        sandbox = self._sandbox_end()
+        return sandbox is not None and sandbox.follows_a_boot
+
+    def _sandbox_end(self) -> SandboxEnd | None:
+        """None if the status does not show the sandbox's end, or if we know that `main` ended before it."""
+        if self.attempt.sandbox_outlived_main or self.attempt.stop_reason is StopReason.SIDECAR:
+            return None
+        exited_at, ended_at = pod_time((self.exit or {}).get("finishedAt")), self._false_since(_SANDBOX_READY)
+        if not (self.attempt.started_at and exited_at and ended_at):
+            return None
+        return SandboxEnd(
+            exited_at,
+            self._false_since("ContainersReady"),
+            ended_at,
+            has_address=bool(self.status.get("podIP")),
+            uses_host_network=bool(self.pod["spec"].get("hostNetwork")),
+        )
+
+    def _false_since(self, condition_type: str) -> datetime | None:
+        condition = self.conditions.get(condition_type, {})
+        return pod_time(condition.get("lastTransitionTime")) if condition.get("status") == "False" else None
 
     def _read_stop_mark(self) -> str:
         reason, _, rest = self.pod["metadata"].get("annotations", {}).get(names.STOPPED_ANNOTATION, "").partition(" ")
@@ -266,6 +307,9 @@ class _PodReader:
             self._set(AttemptResult.FAILED, Reason.STORAGE_LIMIT_EXCEEDED, storage_limit_message(self.status))
         elif attempt.interrupted:
             self._judge_interruption()
+        elif self._was_found_after_a_boot():
+            what = f"ended with exit code {attempt.exit_code} while node {attempt.host} was shutting down or off"
+            self._set(AttemptResult.DISRUPTED, Reason.NODE_RESTARTED, _with_tail(what, report))
         elif attempt.exit_code == 0:
             attempt.outcome, attempt.report = AttemptResult.SUCCEEDED, report
         elif exit_state.get("reason") in _COULD_NOT_RUN or report.startswith(SETUP_FAILED):
