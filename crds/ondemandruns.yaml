@@ -810,6 +810,20 @@ spec:
                 items:
                   type: string
                 type: array
+              triggerOutput:
+                description: A copy of the run's output, for as long as `triggers` is not empty. An output over 64 KiB has
+                  none.
+                properties:
+                  text:
+                    type: string
+                    description: The records of the run's last tasks, as JSON.
+                  unread:
+                    description: The key of a last task that may have given an output which was not kept.
+                    type: string
+                  rulesOutDefault:
+                    description: Whether a run that gave no records hands on an empty payload instead of its Job's default.
+                    type: boolean
+                type: object
               notices:
                 description: The alerts and emails that have yet to be sent.
                 items:

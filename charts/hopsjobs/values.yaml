@@ -102,7 +102,7 @@ extraVolumes: []
 # Where extraVolumes are mounted.
 extraVolumeMounts: []
 
-# The Job that `helm uninstall` runs to remove the finalizer from running pods. A sidecar that never exits would keep
+# The Job that `helm uninstall` runs to remove the finalizers from pods and runs. A sidecar that never exits would keep
 # this Job from ending, so the defaults turn off the common injectors. Set a key to null to remove it.
 uninstall:
   # Labels of the hook's pod, which override podLabels. The default turns off Istio's and Kuma's sidecars.

@@ -14,8 +14,8 @@ from tests.chaos.chains import chained, check_chains, claims, fires_of, gap_at
 from tests.chaos.graphs import check_calls, check_items, check_repair, check_waits, is_probe, output_of
 from tests.chaos.history import NEVER, USER, moment
 from tests.chaos.outcomes import FAILURES, final_state, has_pod_ended, has_run_ended, is_replaced, outcome, run_end
-from tests.chaos.records import check_alerts, check_archive
-from tests.support.objects import FINALIZER, epoch, state
+from tests.chaos.records import check_alerts, check_archive, may_lose_its_outbox
+from tests.support.objects import FINALIZER, OUTBOX_FINALIZER, epoch, state
 
 TRACKING_LABEL = "app.kubernetes.io/instance"
 
@@ -162,8 +162,7 @@ class Checker:
                 made = Counter(run.spec["startTime"] for run in self.runs_of_job[name])
                 for start, run in upstream.items():
                     expected = final_state(run) in states
-                    # A deleted run's unsent triggers are only in the memory of a leader, which may be killed.
-                    allowed = {expected, 0} if run.deleted_by == USER else {expected}
+                    allowed = {expected, 0} if may_lose_its_outbox(run) else {expected}
                     if made[start] not in allowed and not (run.blurred < NEVER and not final_state(run)):
                         yield "a trigger did not fire once", f"{run.name}, {final_state(run)}: {made[start]} of {name}"
                 for start in made.keys() - upstream.keys():
@@ -337,6 +336,8 @@ class Checker:
             if pod.survives and FINALIZER in pod.last["metadata"].get("finalizers", []):
                 yield "a finalizer was left", pod.name
         for run in self.runs:
+            if run.survives and final_state(run) and OUTBOX_FINALIZER in run.last["metadata"].get("finalizers", []):
+                yield "a finalizer was left", run.name
             if run.survives and not final_state(run):
                 yield "a run never ended", f"{run.name}: {run.last.get('status')}"
             if run.deleted_by == "operator" and not final_state(run) and run.blurred == NEVER:

@@ -87,12 +87,14 @@ def is_done(api, last_fires, has_archive=True):
         and not any(left_waiting(schedules))
         and all(_is_settled(each) and (is_archived(each) or not has_archive) for each in api.runs())
         and not any(pod["metadata"].get("finalizers") for pod in api.list("Pod"))
+        and not api.list("ConfigMap", **{"deleted-run": "true"})
         and not any(map(is_in_use, api.list("Pool")))
     )
 
 
 def _is_settled(run):
-    return state(run) in ENDED and not any(map(run["status"].get, ("triggers", "notices")))
+    is_held = run["metadata"].get("finalizers")
+    return state(run) in ENDED and not is_held and not any(map(run["status"].get, ("triggers", "notices")))
 
 
 class Load:

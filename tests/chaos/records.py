@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple
 
 from tests.chaos.history import NEVER, USER
-from tests.chaos.outcomes import FAILURES, final_state, outcome
-from tests.support.objects import state
+from tests.chaos.outcomes import FAILURES, final_state, has_run_ended, outcome
+from tests.support.objects import OUTBOX_FINALIZER, state
 
 ARCHIVED = "hopsjobs.io/archived"
 
@@ -38,13 +38,19 @@ def is_archived(version):
     return ARCHIVED in version["metadata"].get("annotations", {})
 
 
+def may_lose_its_outbox(run):
+    """Whether a user deleted a run that ended without the finalizer, so that at first only a leader's memory had it."""
+    ended = run.first(has_run_ended)
+    return run.deleted_by == USER and not (ended and OUTBOX_FINALIZER in ended["metadata"].get("finalizers", []))
+
+
 def check_archive(archive, runs, pods_of_run):
     """Each pod of the load prints its UID. A user who deletes a run or a pod may do so before it is copied."""
     for run in (run for run in runs if final_state(run)):
         record = archive.get(run.uid)
         must_be_whole = run.deleted_by in (None, "operator") or run.first(is_archived)
         if record is None:
-            if must_be_whole:
+            if must_be_whole or (run.deleted_by == USER and not may_lose_its_outbox(run)):
                 yield "a run is not in the archive", run.name
             continue
         if record.state != final_state(run):
@@ -55,14 +61,14 @@ def check_archive(archive, runs, pods_of_run):
 
 
 def check_alerts(alerted, runs, jobs):
-    """A failure is told of at least once. A backfill is reported as one run, and a deleted run may lose its alerts."""
+    """A failure is told of at least once. A backfill is reported as one run."""
     allowed = set()
     for run in runs:
         if jobs[run.spec["jobName"]].get("alerts") and not run.label("parent"):
             has_failed = final_state(run) in FAILURES
             if has_failed or (not final_state(run) and run.blurred < NEVER):
                 allowed.add(run.name)
-            if has_failed and run.deleted_by != USER and run.name not in alerted:
+            if has_failed and not may_lose_its_outbox(run) and run.name not in alerted:
                 yield "an alert was lost", run.name
     for name in sorted(alerted - allowed):
         yield "an alert was invented", name

@@ -15,7 +15,7 @@ from tests.chaos.records import Archived, Records, read_archive
 from tests.chaos.round import Plan
 from tests.chaos.verdict import Verdict
 from tests.support.cluster import REPOSITORY
-from tests.support.objects import FINALIZER, epoch, job, pool, run, schedule, task, timestamp
+from tests.support.objects import FINALIZER, OUTBOX_FINALIZER, epoch, job, pool, run, schedule, task, timestamp
 
 RESOURCES = {kind: resource for resource, kind in history.KINDS.items()}
 FIRST, SECOND = timestamp(5), timestamp(10)
@@ -268,6 +268,22 @@ def test_a_trigger_must_make_one_run(story, code, made, is_right):
     for number in range(made):
         story.complete(story.run(f"next-{number}", "next", startTime=FIRST))
     assert story.broken_rules() == (set() if is_right else {"a trigger did not fire once"})
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_deleted_run_that_ended_with_the_finalizer_must_still_trigger_alert_and_be_archived(story, is_held):
+    story.write(job("j", alerts=[{"status": "failed", "receiver": "team"}]))
+    story.write(job("next", triggers=[{"jobName": "j", "when": "Failure"}]))
+    metadata = {"finalizers": [OUTBOX_FINALIZER] if is_held else []}
+    story.delete(story.complete(story.run(startTime=FIRST), 1, metadata=metadata))
+    lost = {"a trigger did not fire once", "an alert was lost", "a run is not in the archive"}
+    assert story.broken_rules(Records({}, set())) == (lost if is_held else set())
+
+
+def test_an_ended_run_must_lose_its_finalizer(story):
+    story.write(job("j"))
+    story.complete(story.run(), metadata={"finalizers": [OUTBOX_FINALIZER]})
+    assert story.broken_rules() == {"a finalizer was left"}
 
 
 @pytest.mark.parametrize(("hours", "is_right"), [([0, 1], True), ([0], False), ([0, 1, 1], False)])

@@ -268,6 +268,8 @@ def simulate(start=START, **settings):
     offline = SimpleNamespace(**vars(aiohttp) | {"ClientSession": cluster.alertmanager.session})
     try:
         with virtual_time(cluster.loop), substituted((aiohttp, offline)), contextlib.closing(cluster):
+            # The operator keeps what deleted runs have left to deliver in its own namespace.
+            Simulation(cluster, None).create_namespace("default")
             yield Simulation(cluster, None).create_namespace("test")
     finally:
         logger.removeHandler(cluster)

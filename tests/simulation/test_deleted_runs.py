@@ -88,7 +88,9 @@ def test_a_large_output_is_not_held_while_its_trigger_is_refused_and_its_loss_fa
     with sim.refuse(creates_a_run, 403, "exceeded quota"):
         sim.wait_for_state("r", "FINISHED")
         sim.run_for(5)
-        sim.delete("OnDemandRun", "r")
+        # The output goes before the run does, and the operator hears of that too late to save it.
+        sim.delay_watches(1)
+        DELETIONS["foreground"](sim)
         sim.run_for(5)
     (made,) = sim.run_until(lambda: triggered(sim))
     assert "is lost" in sim.wait_for_state(name_of(made), "INITIALIZATION_FAILED")["status"]["message"]
@@ -207,6 +209,7 @@ def test_the_name_of_a_deleted_run_leads_to_the_run_that_took_it(sim, folder, pr
         sim.run_for(120)
         assert not list(folder.glob("**/run.json"))
         sim.delete("OnDemandRun", "r")
+        sim.wait_until_gone("OnDemandRun", "r")
     sim.node.auto(Script())
     start(sim, manifest=job("etl"))
     until_archived(sim)

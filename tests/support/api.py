@@ -45,6 +45,9 @@ class Api(Client):
         """Removes whatever runs, or could start to. Deleting the namespace would cost the API server a second more."""
         for kind in ("Schedule", "OnDemandRun", "Job", "CronJob", "batch/v1/Job", "Deployment"):
             self.delete(kind, propagationPolicy="Background")
+        for run in self.list("OnDemandRun"):
+            with contextlib.suppress(ApiError):  # The operator may be quicker.
+                self.patch("OnDemandRun", run, {"metadata": {"finalizers": None}})
         while pods := self.list("Pod"):
             self.delete("Pod", gracePeriodSeconds=0)
             for pod in pods:

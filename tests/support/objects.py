@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 API_VERSION = "hopsjobs.io/v1alpha1"
 FINALIZER = "hopsjobs.io/result"
+OUTBOX_FINALIZER = "hopsjobs.io/outbox"
 ENDED = frozenset({"FINISHED", "FAILED", "KILLED", "INITIALIZATION_FAILED", "FRAMEWORK_FAILURE"})
 IMAGE = "busybox:1.36"
 

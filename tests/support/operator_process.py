@@ -36,10 +36,8 @@ class Operator:
         self.port = free_port()
         self._config_path.write_text(yaml.safe_dump(self.config | {"port": self.port}))
         command = [sys.executable, "-m", "hopsjobs", "operator", "--config", self._config_path]
-        # Were the tests themselves to run in a pod, the operator must not find that pod's cluster.
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("KUBERNETES_")}
         with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(command, env=inherited | self.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, env=self._environment(), stdout=log, stderr=log)
         self._should_run = True
         if wait:
             self.wait_until_ready()
@@ -80,6 +78,16 @@ class Operator:
     def restart(self):
         self.crash()
         self.start()
+
+    def release_pods(self):
+        """Runs what `helm uninstall` runs, with this operator's settings. Returns the exit code."""
+        command = [sys.executable, "-m", "hopsjobs", "release-pods", "--config", self._config_path]
+        with self.log_path.open("ab") as log:
+            return subprocess.call(command, env=self._environment(), stdout=log, stderr=log, timeout=PATIENCE)
+
+    def _environment(self):
+        # Were the tests themselves to run in a pod, the operator must not find that pod's cluster.
+        return {key: value for key, value in os.environ.items() if not key.startswith("KUBERNETES_")} | self.env
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

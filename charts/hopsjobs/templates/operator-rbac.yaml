@@ -55,3 +55,25 @@ metadata:
   {{- end }}
 {{- include "hopsjobs.grant" (dict "root" . "account" $name "rules" (include "hopsjobs.operatorRules" .)) }}
 {{- include "hopsjobs.grantLease" (dict "root" . "account" $name) }}
+{{- /* What a deleted run has left to deliver is saved in the operator's namespace, which it may not serve. */}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-deleted-runs
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "hopsjobs.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}-deleted-runs
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "hopsjobs.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-deleted-runs}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}

@@ -1,11 +1,12 @@
 {{- /*
-Pods carry a finalizer until their result is stored. With the operator gone, it would hold them, and their
-namespaces, for ever, so this hook drops it. It runs after the delete, and first takes the Lease: an
+Pods carry a finalizer until their result is stored, and runs while they have something to deliver. With the operator
+gone, it would hold them, and their namespaces, for ever, so this hook drops it. It runs after the delete, and first takes the Lease: an
 operator that still ran could take a released, vanished pod for one that it never made.
 */}}
 {{- $name := printf "%s-uninstall" (include "hopsjobs.fullname" .) }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
-{{- $rules := `- {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}` }}
+{{- $rules := `- {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}
+- {apiGroups: [hopsjobs.io], resources: [ondemandruns], verbs: [get, list, patch]}` }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -165,6 +165,17 @@ class PlannedBackfill(Period):
     """How many of the Schedule's intervals are expected to run."""
 
 
+class TriggerOutput(StatusModel):
+    """What an ended run hands to the runs that it triggers."""
+
+    text: str | None = None
+    """The records of the run's last tasks, as JSON."""
+    unread: str = ""
+    """The key of a last task that may have given an output which was not kept."""
+    rules_out_default: bool = False
+    """Whether a run that gave no records hands on an empty payload instead of its Job's default."""
+
+
 class RunStatus(ObjectStatus):
     """What has become of the run."""
 
@@ -238,6 +249,8 @@ class RunStatus(ObjectStatus):
     """Copies of scripts from before a restart that have yet to be deleted."""
     triggers: list[str] = Field(default_factory=list)
     """The Jobs whose triggered run has yet to be created."""
+    trigger_output: TriggerOutput | None = None
+    """A copy of the run's output, for as long as `triggers` is not empty. An output over 64 KiB has none."""
     notices: list[Notice] = Field(default_factory=list)
     """The alerts and emails that have yet to be sent."""
     long_running_told: IndexSet = EMPTY

@@ -56,6 +56,11 @@ class Context:
         """What alerts can be sent to at present."""
         return self.alert_sender.routes if self.alert_sender else AlertRoutes()
 
+    @property
+    def own_namespace(self) -> str:
+        """The namespace of the operator's Lease."""
+        return self.settings.lease.namespace or "default"
+
     def warn(self, resource: Resource, about: ObjectRecord, reason: str, message: str) -> None:
         """Log it and raise a Warning event. Nothing waits for the event, and in a flood it is dropped."""
         log.warning("%s %s/%s: %s: %s", resource.kind, about.namespace, about.name, reason, message.partition("\n")[0])

@@ -24,6 +24,7 @@ from hopsjobs.controller.pool_reconciler import hand_out_slots, reconcile_pool
 from hopsjobs.controller.precompute import precompute
 from hopsjobs.controller.relations import SLOTS, Relations
 from hopsjobs.controller.run.cleanup import release_foreign_pod
+from hopsjobs.controller.run.deleted import first_listing, resume_saved_runs
 from hopsjobs.controller.run.reconciler import reconcile_run
 from hopsjobs.controller.schedule_reconciler import reconcile_schedule
 
@@ -63,6 +64,7 @@ class Leadership:
     async def serve(self) -> None:
         """Reconciles until it is cancelled. It returns if a namespace is won or lost, and a new term must follow."""
         ctx, claims = self.ctx, self.ctx.claims
+        saved_runs = await first_listing(ctx)
         if ctx.alert_sender:
             ctx.queue.spawn(ctx.alert_sender.run(self._review_jobs))
         try:
@@ -71,6 +73,8 @@ class Leadership:
             ctx.relations.pool_queues.has_counted_pods = True
             if ctx.archiver:
                 ctx.archiver.follow()
+            resume_saved_runs(ctx, saved_runs)
+            del saved_runs
             claims.follow()
             async with asyncio.TaskGroup() as tasks:
                 working = tasks.create_task(ctx.queue.run())

@@ -14,12 +14,13 @@ from hopsjobs.controller.intervals import Intervals
 from hopsjobs.controller.kube.caches import Caches
 from hopsjobs.controller.kube.work_queue import Key, WorkQueue
 from hopsjobs.controller.pool_queues import PoolQueues
-from hopsjobs.controller.run.tracker import Tracker
+from hopsjobs.controller.run.tracker import DeletedRun, Tracker
 from hopsjobs.core.job.admission import Admission
 from hopsjobs.core.job.cycles import reachable
 from hopsjobs.core.job.priority import own_priority, rank_of
-from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, has_outbox, next_due
+from hopsjobs.core.records import JobRecord, RunRecord, ScheduleRecord, next_due
 from hopsjobs.core.run.attempts import ChildAttempt, PodAttempt, child_attempt
+from hopsjobs.core.run.deleted_runs import has_more_to_deliver
 from hopsjobs.core.run.pod_outcomes import PodRecord
 
 JOB_FLUSH_SECONDS = 2.0
@@ -48,6 +49,8 @@ class Relations:
         """Those that an operator with another Lease serves. Their objects are cached, and otherwise ignored."""
         self.pending_cleanup: set[str] = set()
         """The UIDs of runs that are active or have an outbox."""
+        self.may_have_unread_triggers = False
+        """The deleted runs that earlier leaders saved have not been read yet."""
 
     def follow(self) -> None:
         """Take in all that is cached, and every change from now on."""
@@ -81,6 +84,12 @@ class Relations:
             self.trackers.set(namespace, run, uid, tracker)
         return tracker
 
+    def keep_deleted_run(self, deleted: DeletedRun) -> None:
+        """Remembers a deleted run until all is delivered. Until then, its triggered runs are not pruned."""
+        run = deleted.record
+        self.tracker(run.namespace, run.name, run.uid).deleted_run = deleted
+        self.pending_cleanup.add(run.uid)
+
     def started_by(self, namespace: str, job: str) -> list[str]:
         """The Jobs that a run of this one can start."""
         record = self._caches.job(namespace, job)
@@ -102,6 +111,8 @@ class Relations:
         parent = self.trackers.get(run.namespace, run.parent or "", run.source_uid or "")
         return (
             run.uid in self.pending_cleanup
+            or run.has_finalizer
+            or (self.may_have_unread_triggers and run.origin is Origin.TRIGGER)
             or self.trackers.get(run.namespace, run.name, run.uid) is not None
             or self.intervals.is_needed(run)
             or (parent is not None and run.place is not None and parent.get(run.place.node_id, run.name) is not None)
@@ -140,7 +151,7 @@ class Relations:
     def _run_changed(self, old: RunRecord | None, new: RunRecord | None) -> None:
         if new is None:
             assert old is not None
-            new = replace(old, deleted=True)
+            new = replace(old, deleted=True, finalizers=())
         run, namespace = new, new.namespace
         active = not (run.ended or run.deleted)
         self.active_runs.set(namespace, run.job, run.uid, run if active else None)
@@ -150,16 +161,23 @@ class Relations:
             self.pool_queues.withdraw(namespace, run.uid)
         elif old and own_priority(old) != own_priority(run):
             self._priority_changed(run)
-        if run.body is not None and not run.deleted:
-            self.pending_cleanup.add(run.uid)
-        else:
-            self.pending_cleanup.discard(run.uid)
-        if run.deleted and old and not old.deleted and has_outbox(run):
-            self.tracker(namespace, run.name, run.uid).deleted_run = run
-        if run.body is not None or self.trackers.of(namespace, run.name):
+        self._note_cleanup(old, run)
+        may_lose_finalizer = run.has_finalizer and (run.deleted or run.packed is None)
+        if run.body is not None or may_lose_finalizer or self.trackers.of(namespace, run.name):
             self._queue.add(Key(RUNS.kind, namespace, run.name))
         if old is None or not old.ended:
             self._wake_related(old, run, active)
+
+    def _note_cleanup(self, old: RunRecord | None, run: RunRecord) -> None:
+        tracker = self.trackers.get(run.namespace, run.name, run.uid)
+        if tracker and tracker.deleted_run:
+            return
+        if run.deleted and old and not old.deleted and (run.has_finalizer or has_more_to_deliver(run)):
+            self.keep_deleted_run(DeletedRun(run))
+        elif run.body is not None and (run.has_finalizer or not run.deleted):
+            self.pending_cleanup.add(run.uid)
+        else:
+            self.pending_cleanup.discard(run.uid)
 
     def _wake_related(self, old: RunRecord | None, run: RunRecord, active: bool) -> None:
         namespace = run.namespace

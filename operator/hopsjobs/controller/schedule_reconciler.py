@@ -20,6 +20,7 @@ from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.notify import metrics
 from hopsjobs.controller.relations import JOB_FLUSH_SECONDS
+from hopsjobs.controller.run.finalizer import create_run
 from hopsjobs.core.alert_overflow import bounded
 from hopsjobs.core.alert_text import Subject
 from hopsjobs.core.job.compiler import CompiledJob
@@ -206,7 +207,7 @@ async def _start(ctx: Context, schedule: ScheduleRecord, job: JobRecord, planned
     if ctx.caches.runs.get(schedule.namespace, name) is None:
         intervals.created.set(schedule.namespace, schedule.name, name, spec_hash(manifest["spec"]))
     try:
-        made = await ctx.writer.create(RUNS, schedule.namespace, manifest)
+        made = await create_run(ctx, schedule.namespace, manifest)
     except ApiError as error:
         intervals.created.set(schedule.namespace, schedule.name, name, None)
         if (error.transient and not is_too_large(error.status, str(error))) or error.status == 409:

@@ -25,7 +25,7 @@ from hopsjobs.core.run.frozen_inputs import FrozenInputs
 PAUSE_SIGNAL = "Pause"
 STOP_SIGNAL = "Stop"
 DELETED_RUN_PATIENCE = timedelta(hours=24)
-"""For how long the leader goes on trying a deleted run's triggers, notices and archive record."""
+"""For how long the operator goes on trying a deleted run's triggers, notices and archive record."""
 _INPUT_KEYS = ("args", "env", "parameters", "phase", "noLifecycle", "targets")
 
 
@@ -64,6 +64,8 @@ class JobRecord(ObjectRecord):
     calls: tuple[str, ...]
     """The Jobs that its `runJob` tasks name."""
     priority: int | None
+    notifies: bool
+    """It has alerts or emails."""
 
 
 @dataclass(slots=True)
@@ -114,6 +116,7 @@ class RunRecord(ObjectRecord):
     repair_of: str | None
     repaired_by: str | None
     archived: bool
+    finalizers: tuple[str, ...]
     arrival: int
     """Orders runs that were made in the same second."""
     body: Manifest | None
@@ -125,6 +128,11 @@ class RunRecord(ObjectRecord):
     def ended(self) -> bool:
         """Whether its stored state is final."""
         return self.state in ENDED_STATES
+
+    @property
+    def has_finalizer(self) -> bool:
+        """Whether its deletion waits for the operator."""
+        return names.OUTBOX_FINALIZER in self.finalizers
 
     @property
     def origin(self) -> Origin:
@@ -169,7 +177,7 @@ def _compact(data: bytes) -> bytes:
 def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
     """Reduces a Job to what the cache keeps."""
     spec, metadata = body["spec"], body["metadata"]
-    spec_json = _compact(canonical_spec(spec))
+    spec_json, tasks = _compact(canonical_spec(spec)), (spec, *spec.get("tasks", ()))
     return JobRecord(
         *identity_of(body),
         metadata_json=_compact(orjson.dumps(metadata)),
@@ -177,8 +185,9 @@ def job_record(body: Manifest, _: JobRecord | None = None) -> JobRecord:
         status_json=_compact(orjson.dumps(body.get("status", {}))),
         revision=intern(names.revision_name(metadata["name"], metadata["uid"], spec_json)),
         triggered_by=tuple({trigger["jobName"]: None for trigger in spec.get("triggers", ())}),
-        calls=tuple({task["runJob"]["jobName"]: None for task in (spec, *spec.get("tasks", ())) if "runJob" in task}),
+        calls=tuple({task["runJob"]["jobName"]: None for task in tasks if "runJob" in task}),
         priority=spec.get("priority"),
+        notifies=bool(spec.get("alerts")) or any("emailNotifications" in task for task in tasks),
     )
 
 
@@ -239,6 +248,7 @@ def run_record(body: Manifest, earlier: RunRecord | None = None) -> RunRecord:
         repair_of=spec.get("repairOf"),
         repaired_by=status.get("repairedBy"),
         archived=annotations.get(names.ARCHIVED_ANNOTATION) == metadata["uid"],
+        finalizers=tuple(map(intern, metadata.get("finalizers", ()))),
         arrival=earlier.arrival if earlier else int(metadata["resourceVersion"]),
         body=None if state in ENDED_STATES and not _needs_cleanup(body) else body,
     )

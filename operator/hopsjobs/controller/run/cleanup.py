@@ -12,7 +12,9 @@ from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.kube.writer import each
-from hopsjobs.controller.run.outbox import create_triggered_runs, drop_output, empty_deleted_outbox, undelivered
+from hopsjobs.controller.run.deleted import finish_deleted_run
+from hopsjobs.controller.run.finalizer import add_finalizer, remove_finalizer
+from hopsjobs.controller.run.outbox import create_triggered_runs, drop_output, undelivered
 from hopsjobs.controller.run.provision import delete_obsolete
 from hopsjobs.controller.run.scope import Scope
 from hopsjobs.controller.run.steps import is_held, release_attempts, release_pod, take_steps
@@ -20,6 +22,7 @@ from hopsjobs.controller.run.tracker import Tracker
 from hopsjobs.controller.run.workspaces import delete_workspace, save_snapshot
 from hopsjobs.core.records import drops_workspace, lacks_seen_mark, seen_mark, wants_snapshot
 from hopsjobs.core.run.attempts import Attempt
+from hopsjobs.core.run.deleted_runs import has_more_to_deliver
 from hopsjobs.core.run.planner import plan_leftovers
 from hopsjobs.core.run.pools import plan_for_deleted_run
 from hopsjobs.core.run.refusals import Action, Verb, refusal_to_report, set_refusal_condition
@@ -55,7 +58,7 @@ async def release_deleted_run(ctx: Context, key: Key, tracker: Tracker) -> datet
             errors.append(error)
 
     await each(plan.releases, release)
-    plan.wake_at(await empty_deleted_outbox(ctx, tracker))
+    plan.wake_at(await finish_deleted_run(ctx, tracker))
     if ctx.alert_sender and not tracker.deleted_run:
         ctx.alert_sender.forget(tracker.uid)
     if not (tracker.attempts or tracker.deleted_run):
@@ -79,9 +82,10 @@ async def clean_up_ended_run(scope: Scope) -> Next:
         await take_steps(scope, plan.steps)
         await release_attempts(scope, plan.releases, Priority.BOOKKEEPING)
     await mark_as_seen(scope, Priority.BOOKKEEPING)
+    is_settled = await _settle_finalizer(scope)
     plan.wake_at(tracker.next_retry(began))
-    current = ctx.caches.runs.get(run.namespace, run.name)
-    if not tracker.attempts and current and current.uid == run.uid and current.body is None:
+    current = scope.current()
+    if is_settled and not tracker.attempts and current and current.body is None and not current.deleted:
         await release_deleted_run(ctx, Key(RUNS.kind, run.namespace, run.name), tracker)
     return Next(wake=plan.wake)
 
@@ -94,12 +98,25 @@ async def mark_as_seen(scope: Scope, priority: Priority) -> None:
         await scope.try_action(Action(Verb.MARK, run.name), patch)
 
 
+async def _settle_finalizer(scope: Scope) -> bool:
+    """An ended run has the finalizer for as long as it has something to deliver. False if its removal is refused."""
+    run = scope.current()
+    if run is None or run.deleted:
+        return True
+    if has_more_to_deliver(run):
+        await add_finalizer(scope, run, Priority.BOOKKEEPING)
+        return True
+    return not run.has_finalizer or await remove_finalizer(scope, run, Priority.BOOKKEEPING)
+
+
 async def _empty_outbox(scope: Scope, body: Manifest) -> None:
     spec, stored = body["spec"], RunStatus(**body["status"])
     status = stored.model_copy(update={"observed_generation": body["metadata"]["generation"]})
     status.notices = undelivered(scope, status.notices)
     if status.triggers:
         status.triggers = await create_triggered_runs(scope, body, status)
+    if not status.triggers:
+        status.trigger_output = None
     if wants_snapshot(spec, body["status"]):
         await save_snapshot(scope, spec["saveSnapshot"], status)
     # This comes after the final status, so that a `saveSnapshot` that was set in time is never too late.

@@ -8,11 +8,12 @@ from functools import partial
 from hopsjobs.api import names
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput
-from hopsjobs.api.kinds import PODS, RUNS
+from hopsjobs.api.kinds import PODS
 from hopsjobs.api.reasons import Reason
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.writer import each
+from hopsjobs.controller.run.finalizer import create_run
 from hopsjobs.controller.run.provision import source_name
 from hopsjobs.controller.run.scope import MissingInput, Scope
 from hopsjobs.controller.run.slots import create_in_slots
@@ -196,7 +197,7 @@ class Launcher:
         if launch.source:
             await self.inputs.store_child_payload(launch)
         manifest = child_manifest(run, self.definition, self.status, node, launch.instance, launch.number, job_uid)
-        created = await scope.ctx.writer.create(RUNS, run.namespace, manifest)
+        created = await create_run(scope.ctx, run.namespace, manifest)
         if created.is_new:
             scope.tracker.checked_children.add(created.body["metadata"]["uid"])
         child = scope.ctx.caches.runs.get(run.namespace, created.body["metadata"]["name"])

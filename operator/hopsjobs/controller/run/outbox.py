@@ -1,13 +1,7 @@
-"""Acts on a run's stored outbox: triggered runs, whose names keep them from being made twice, and notices.
+"""Acts on a run's stored outbox: triggered runs, whose names keep them from being made twice, and notices."""
 
-A run has no finalizer, so nothing can hold up its deletion. The leader empties a deleted run's outbox from memory.
-"""
-
-import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from datetime import datetime
 from functools import partial
 
 import orjson
@@ -15,28 +9,28 @@ import orjson
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.errors import InvalidInput, parse_model
 from hopsjobs.api.job import Trigger
-from hopsjobs.api.kinds import RUNS
+from hopsjobs.api.kinds import CONFIG_MAPS, RUNS
+from hopsjobs.api.names import saved_run_name
 from hopsjobs.api.run import Origin, RunSpec
-from hopsjobs.api.run_status import RunStatus
+from hopsjobs.api.run_status import RunStatus, TriggerOutput
 from hopsjobs.api.status import Notice
-from hopsjobs.controller.context import Context
 from hopsjobs.controller.kube.api_client import ApiError
 from hopsjobs.controller.kube.work_queue import Key
+from hopsjobs.controller.kube.worker_thread import in_worker_thread
 from hopsjobs.controller.kube.writer import each
+from hopsjobs.controller.run.finalizer import create_run
 from hopsjobs.controller.run.outputs import run_output
 from hopsjobs.controller.run.scope import Scope
 from hopsjobs.controller.run.tracker import Tracker
 from hopsjobs.core.alert_text import Subject
 from hopsjobs.core.job.cycles import check_cycles
 from hopsjobs.core.ownership import provenance_of, spec_hash
-from hopsjobs.core.records import DELETED_RUN_PATIENCE
+from hopsjobs.core.run.deleted_runs import has_saved_output, output_for_status, output_in, saved_output_in
 from hopsjobs.core.run.frozen_inputs import effective_spec
 from hopsjobs.core.run.refusals import Action, Verb
 from hopsjobs.core.run.run_output import RunOutput
 from hopsjobs.core.run.submission import interval_of, payload_manifest
 from hopsjobs.core.run.triggers import triggered_run
-
-log = logging.getLogger(__name__)
 
 # A quota can refuse the triggers of thousands of runs for days, so what they keep in memory must be small.
 _MAX_HELD_OUTPUT = 64 * 1024
@@ -64,12 +58,16 @@ def undelivered(scope: Scope, stored: list[Notice]) -> list[Notice]:
     return [notice for notice in stored if notice.id not in delivered]
 
 
-async def hold_output(scope: Scope, ended: Manifest) -> None:
-    """Reads the output for the run's triggers before its end is stored, since a deletion may follow at once."""
+async def hold_output(scope: Scope, ended: Manifest) -> TriggerOutput | None:
+    """Reads the output for the run's triggers before its end is stored, since a deletion may follow at once.
+
+    Returns the copy to store with the end.
+    """
     scope.tracker.output = None
     # No result waits for a read that fails. Each trigger tries it again.
     with suppress(ApiError):
-        await _output(scope, ended)
+        await output_of(scope, ended)
+    return output_for_status(scope.tracker.output)
 
 
 def drop_output(tracker: Tracker, stored: RunStatus) -> None:
@@ -79,38 +77,24 @@ def drop_output(tracker: Tracker, stored: RunStatus) -> None:
         tracker.output = None
 
 
-async def empty_deleted_outbox(ctx: Context, tracker: Tracker) -> datetime | None:
-    """Acts on what was left in the outbox of a run when it was deleted. Says when to come back."""
-    run, began = tracker.deleted_run, ctx.now()
-    if run is None or run.body is None:
-        return None
-    scope, status = Scope(ctx, run, tracker), RunStatus(**run.body["status"])
-    give_up_at = tracker.give_up_at = tracker.give_up_at or began + DELETED_RUN_PATIENCE
-    # This keeps the triggered runs from being pruned, and so from being made again.
-    ctx.relations.pending_cleanup.add(run.uid)
-    status.notices = undelivered(scope, status.notices)
-    if status.triggers:
-        status.triggers = await create_triggered_runs(scope, run.body, status)
-    drop_output(tracker, status)
-    left = [f"its trigger of Job {job}" for job in status.triggers]
-    left += [f"its notice {notice.id}" for notice in status.notices]
-    if left and began < give_up_at:
-        tracker.deleted_run = replace(run, body=run.body | {"status": status.manifest()})
-        return min(tracker.next_retry(began) or give_up_at, give_up_at)
-    if left:
-        log.error("Gave up on the deleted run %s/%s: %s", run.namespace, run.name, ", ".join(left))
-    tracker.deleted_run = None
-    ctx.relations.pending_cleanup.discard(run.uid)
-    return None
-
-
-async def _output(scope: Scope, ended: Manifest) -> RunOutput | ValueError:
-    if scope.tracker.output is None:
+async def output_of(scope: Scope, ended: Manifest) -> RunOutput | ValueError:
+    """What the run hands to its triggers, or why that cannot be a payload."""
+    tracker = scope.tracker
+    tracker.output = tracker.output or output_in(ended["status"]) or await _saved_output(scope)
+    if tracker.output is None:
         try:
-            scope.tracker.output = await run_output(scope, ended)
+            tracker.output = await run_output(scope, ended)
         except ValueError as error:
-            scope.tracker.output = error
-    return scope.tracker.output
+            tracker.output = error
+    return tracker.output
+
+
+async def _saved_output(scope: Scope) -> RunOutput | None:
+    ctx, deleted = scope.ctx, scope.tracker.deleted_run
+    if not (deleted and deleted.has_saved_output):
+        return None
+    found = await ctx.api.get(CONFIG_MAPS, ctx.own_namespace, saved_run_name(scope.run.uid))
+    return await in_worker_thread(saved_output_in, found) if found and has_saved_output(found) else None
 
 
 async def create_triggered_runs(scope: Scope, body: Manifest, status: RunStatus) -> list[str]:
@@ -126,9 +110,9 @@ async def create_triggered_runs(scope: Scope, body: Manifest, status: RunStatus)
         job = ctx.caches.job(run.namespace, job_name)
         if job is None:
             return
-        manifest, payload = triggered_run(run, status, interval, await _output(scope, body), job)
+        manifest, payload = triggered_run(run, status, interval, await output_of(scope, body), job)
         name = manifest["metadata"]["name"]
-        found, is_new = await ctx.writer.create(RUNS, run.namespace, manifest)
+        found, is_new = await create_run(ctx, run.namespace, manifest)
         is_ours = provenance_of(found).origin is Origin.TRIGGER and spec_hash(found["spec"]) == spec_hash(
             manifest["spec"]
         )

@@ -20,6 +20,8 @@ from hopsjobs.controller.kube.work_queue import Key, Next
 from hopsjobs.controller.kube.write_limiter import Priority
 from hopsjobs.controller.notify import metrics
 from hopsjobs.controller.run.cleanup import clean_up_ended_run, mark_as_seen, release_deleted_run
+from hopsjobs.controller.run.deleted import take_up_held_run
+from hopsjobs.controller.run.finalizer import add_finalizer, will_need_finalizer
 from hopsjobs.controller.run.launcher import Launcher
 from hopsjobs.controller.run.outbox import downstream_triggers, hold_output, undelivered
 from hopsjobs.controller.run.provision import delete_obsolete, provision_restart
@@ -52,6 +54,8 @@ _ATTEMPTS_WORTH_A_PAUSE = 200
 async def reconcile_run(ctx: Context, key: Key, flush: bool) -> Next:
     """One pass over a run, in whatever state it is."""
     run = ctx.caches.runs.get(key.namespace, key.name)
+    if run and run.deleted and run.has_finalizer:
+        take_up_held_run(ctx, run)
     wakes = []
     for tracker in list(ctx.relations.trackers.of(key.namespace, key.name)):
         if run is None or run.deleted or run.uid != tracker.uid:
@@ -281,15 +285,34 @@ class _RunPass:
         has_changed = manifest != self.body.get("status")
         waits_for_flush = has_changed and not (plan.urgent or self.flush)
         if has_changed and not waits_for_flush:
-            if status.triggers:
-                await hold_output(self.scope, self.body | {"status": manifest})
+            if status.ended:
+                manifest = await self._prepare_for_deletion(status, manifest)
             holds_up_work = status.revision and (plan.again or not self.stored.revision) and not status.ended
             await self._write(status, manifest, Priority.START if holds_up_work else Priority.END)
         if plan.again:
             self.scope.look_again()
-        if not status.ended and (self.flush or Action(Verb.MARK, self.record.name) in self.tracker.refusals):
-            await mark_as_seen(self.scope, Priority.END)
+        if not status.ended:
+            await self._update_metadata(status)
         return Next(plan.wake, flush_in=_PROGRESS_FLUSH_SECONDS if waits_for_flush else None)
+
+    async def _prepare_for_deletion(self, status: RunStatus, manifest: Manifest) -> Manifest:
+        """Returns the final status to store, such that a deletion right after it loses nothing."""
+        if status.triggers and (output := await hold_output(self.scope, self.body | {"status": manifest})):
+            manifest = manifest | {"triggerOutput": output.manifest()}
+        # Most runs have the finalizer by now. The patch names the version that was planned from, as the status would.
+        has_more = status.triggers or status.notices or self.ctx.archiver
+        if has_more and (patched := await add_finalizer(self.scope, self.record, Priority.END)):
+            self.body = patched
+        return manifest
+
+    async def _update_metadata(self, status: RunStatus) -> None:
+        """Gives an active run its finalizer and its mark, in one patch, at a time when no work waits for them."""
+        record, current = self.record, self.scope.current()
+        expects_more = self.flush and will_need_finalizer(self.ctx, record.namespace, record.job, record.origin)
+        if current and (expects_more or status.notices) and await add_finalizer(self.scope, current, Priority.END):
+            return
+        if self.flush or Action(Verb.MARK, record.name) in self.tracker.refusals:
+            await mark_as_seen(self.scope, Priority.END)
 
     async def _write(self, status: RunStatus, manifest: Manifest, priority: Priority) -> None:
         ctx, record, tracker = self.ctx, self.record, self.tracker

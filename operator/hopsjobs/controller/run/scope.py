@@ -56,6 +56,11 @@ class Scope:
         """Asks for another pass over this run."""
         self.ctx.queue.add(Key(RUNS.kind, self.run.namespace, self.run.name))
 
+    def current(self) -> RunRecord | None:
+        """The run as the cache has it now, unless it is gone."""
+        run = self.ctx.caches.runs.get(self.run.namespace, self.run.name)
+        return run if run and run.uid == self.run.uid else None
+
     def is_due(self, action: Action) -> bool:
         """False during the pause after the action was refused."""
         refusal = self.tracker.refusals.get(action)

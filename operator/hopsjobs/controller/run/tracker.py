@@ -10,7 +10,7 @@ from hopsjobs.api.run import RunSpec
 from hopsjobs.api.run_status import RunStatus
 from hopsjobs.core.job.priority import Rank
 from hopsjobs.core.records import RunRecord
-from hopsjobs.core.run.attempts import Attempt, PodAttempt
+from hopsjobs.core.run.attempts import Attempt, PodAttempt, is_correction
 from hopsjobs.core.run.definition import Definition
 from hopsjobs.core.run.instances import Note
 from hopsjobs.core.run.plan import Intent, Stop
@@ -64,6 +64,22 @@ class ChangeSet:
 
 
 @dataclass(slots=True)
+class DeletedRun:
+    """A deleted run that has something left to deliver, or has our finalizer."""
+
+    record: RunRecord
+    give_up_at: datetime | None = None
+    first_pass_at: datetime | None = None
+    may_be_saved: bool = False
+    """Its ConfigMap in the operator's namespace may exist."""
+    saved_content: tuple[object, ...] | None = None
+    """What that ConfigMap is known to hold."""
+    has_saved_output: bool = False
+    is_released: bool = False
+    """The finalizer was removed. If it was the last one, only the watch takes the run out of the cache."""
+
+
+@dataclass(slots=True)
 class Tracker:
     """One run's attempts, refusals and caches."""
 
@@ -110,10 +126,8 @@ class Tracker:
     """By node and number of restarts: the ConfigMaps that hold `HOPS_INPUTS_FILE`."""
     output: RunOutput | ValueError | None = None
     """What the ended run hands to its triggers. The ConfigMaps that hold it go as soon as the run is deleted."""
-    deleted_run: RunRecord | None = None
-    """The run as it was when it was deleted, for as long as its outbox is not empty."""
-    give_up_at: datetime | None = None
-    """When the outbox of `deleted_run` is dropped."""
+    deleted_run: DeletedRun | None = None
+    finalizer_refused: bool = False
 
     def all(self) -> list[Attempt]:
         """Every attempt."""
@@ -126,7 +140,7 @@ class Tracker:
     def put(self, attempt: Attempt) -> None:
         """Takes in news of an attempt, unless it is already over."""
         known = self.get(attempt.node_id, attempt.name)
-        if known is None or not known.over:
+        if known is None or not known.over or is_correction(attempt, known):
             self.replace(attempt)
 
     def replace(self, attempt: Attempt) -> None:

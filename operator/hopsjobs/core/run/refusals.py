@@ -36,6 +36,8 @@ class Verb(StrEnum):
     COLLECT = "store the output of"
     READ_RECORDS = "read the records for"
     RELEASE = "remove the finalizer from pod"
+    RELEASE_RUN = "remove the finalizer from run"
+    SAVE_RUN = "save what is left to deliver for run"
     RESTART = "restart run"
     TRIGGER = "trigger Job"
     SAVE_SNAPSHOT = "save snapshot"
