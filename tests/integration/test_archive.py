@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -10,8 +11,9 @@ import hopsjobs
 from hopsjobs.archive.errors import StoreError
 from hopsjobs.archive.store import Store
 from tests.support.cli import code_blocks, grant, hops, service_account_kubeconfig
+from tests.support.client import ApiError
 from tests.support.dashboard import Dashboard
-from tests.support.log_rotation import rotate_and_finish, rotating_work
+from tests.support.log_rotation import allow, rotate_and_finish, rotating_work, work_in_steps
 from tests.support.objects import IMAGE, condition, job, name_of, owned_by, run, state
 from tests.support.s3 import S3Server
 
@@ -69,10 +71,65 @@ def test_real_logs_outlive_their_run_in_s3_and_the_manuals_commands_read_them(
     assert "sha256:" in attempt.pod["status"]["containerStatuses"][0]["imageID"]
 
 
+def test_a_log_is_whole_across_real_rotations_and_a_change_of_leader(
+    api, real_node, s3, start_operator, kubeconfig, monkeypatch
+):
+    operator = start_operator(scripted=False, archive={"url": s3.url})
+    # The lines are long, because an emulated kubelet serves few lines a second.
+    script = """
+        lines() { awk "BEGIN { for (n = $1; n < $2; n++) printf \\"%-7999d\\\\n\\", n }"; }
+        lines 0 150
+        await fill; lines 150 1400
+        await more; lines 1400 1550
+        await resume; lines 1550 1560
+        await refill; lines 1560 2800
+        await finish; printf 'the end'
+    """
+    start(api, "r", job("talks", **work_in_steps(script), history=NO_HISTORY))
+    api.wait_for_state("r", "RUNNING")
+    pod, store = api.wait_for_pod(run="r"), Store(s3.url)
+
+    def wait_until_stored(lines):
+        def stored_lines():
+            found = [path for path in store.files_below("") if api.namespace in path and path.endswith(".progress")]
+            return found and json.loads(store.get(found[0]).partition(b"\n")[0])["lines"]
+
+        api.wait(lambda: stored_lines() == lines, f"{lines} lines in the archive", timeout=120)
+
+    def first_line():
+        with suppress(ApiError):  # The file is missing for a moment during the rotation.
+            return api.send("GET", api.path("Pod", pod, "log"), limitBytes=200).data
+
+    def rotate(step):
+        before = api.wait(first_line, "the first line")
+        allow(api, pod, step)
+        api.wait(lambda: first_line() not in (before, None), "the rotation", timeout=120)
+
+    wait_until_stored(150)
+    rotate("fill")
+    allow(api, pod, "more")
+    wait_until_stored(1550)
+    operator.restart()
+    allow(api, pod, "resume")
+    wait_until_stored(1560)
+    rotate("refill")
+    allow(api, pod, "finish")
+    api.wait_until_gone("OnDemandRun", "r", timeout=120)
+
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    (attempt,) = hopsjobs.login().get_execution("r").attempts()
+    assert attempt.archived_logs["main"].state == "Complete"
+    assert hops("logs r").out.splitlines() == [*(f"{number:<7999}" for number in range(2800)), "the end"]
+    assert hops("logs r --tail 2").out.splitlines() == [f"{2799:<7999}", "the end"]
+
+
 def test_a_log_that_the_kubelet_rotated_says_so(api, real_node, start_operator, tmp_path):
+    (tmp_path / "archive").touch()  # While a file is in the way of the store, the log cannot be followed.
     start_operator(scripted=False, archive={"url": f"file://{tmp_path}/archive"})
     start(api, "r", job("talks", **rotating_work(afterwards="echo last"), history=NO_HISTORY))
     rotate_and_finish(api, "r")
+    api.wait_for_state("r", "FINISHED", timeout=120)
+    (tmp_path / "archive").unlink()
     api.wait_until_gone("OnDemandRun", "r", timeout=120)
     (record,) = tmp_path.glob("archive/*/runs/r/*/attempts/build/main/0/1.json")
     (log,) = tmp_path.glob("archive/*/runs/r/*/logs/build/main/0/1/main.log")

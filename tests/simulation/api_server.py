@@ -81,6 +81,7 @@ class ApiServer:
         self.objects = defaultdict(dict)  # By plural, then by namespace and name.
         self.logs = {}  # By namespace, pod and container.
         self.log_started = {}  # By namespace and pod: the time of the first line, which alone gets a timestamp.
+        self.rotating_logs = {}  # By namespace and pod: a RotatingLog, which answers in place of `logs`.
         self.observers = []  # Each is called with every Change.
         self.admission = []  # Each takes a plural and a new object, and returns the object to store.
         self._now = now
@@ -140,6 +141,8 @@ class ApiServer:
 
     def _log(self, request):
         pod = self._find(request)
+        if rotating := self.rotating_logs.get((request.namespace, request.name)):
+            return rotating.answer(request.query)
         container = request.query.get("container") or pod["spec"]["containers"][0]["name"]
         log = self.logs.get((request.namespace, request.name, container), "").encode()
         if log and "timestamps" in request.query:

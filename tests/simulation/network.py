@@ -98,7 +98,12 @@ class Session:
         self._loop.call_later(self._network.latency(), arrive)
         if (answer := await answered) is None:
             raise aiohttp.ServerDisconnectedError
-        yield _response(*answer)
+        status, body = answer
+        if isinstance(body, bytes):
+            yield _response(status, body)
+        else:
+            async with contextlib.aclosing(body):
+                yield SimpleNamespace(status=status, content=SimpleNamespace(iter_chunked=lambda _: body))
 
     def watch(self, resource, namespace, deliver):
         """Events come late, but in order."""

@@ -14,6 +14,16 @@ _TEMPLATE = {
         "containers": [{"name": "main", "volumeMounts": [{"name": "pod", "mountPath": "/pod"}]}],
     }
 }
+_AWAIT = 'await() { until grep -q "^$1=" /pod/annotations; do sleep 0.2; done; }'
+
+
+def work_in_steps(script):
+    """The fields of a task whose shell script can wait with `await NAME` until the test calls `allow`."""
+    return {"command": ["sh", "-c", f"{_AWAIT}\n{script}"], "podTemplate": _TEMPLATE}
+
+
+def allow(api, pod, step):
+    api.patch("Pod", pod, {"metadata": {"annotations": {step: "now"}}})
 
 
 def rotating_work(just_before=":", afterwards=":"):
@@ -23,7 +33,6 @@ def rotating_work(just_before=":", afterwards=":"):
     to rotate. `afterwards` runs after the rotation.
     """
     script = f"""
-        await() {{ until grep -q "^$1=" /pod/annotations; do sleep 0.2; done; }}
         fill() {{ head -c "$1" /dev/zero | tr '\\0' x | fold -w 8000; echo; }}
         echo first
         await fill
@@ -35,7 +44,7 @@ def rotating_work(just_before=":", afterwards=":"):
         await finish
         {afterwards}
     """
-    return {"command": ["sh", "-c", script], "podTemplate": _TEMPLATE}
+    return work_in_steps(script)
 
 
 def rotate_and_finish(api, run_name):
@@ -48,6 +57,6 @@ def rotate_and_finish(api, run_name):
             return api.send("GET", api.path("Pod", pod, "log"), limitBytes=1).data in starts
 
     api.wait(lambda: log_starts_with(b"f"), "the first line")
-    api.patch("Pod", pod, {"metadata": {"annotations": {"fill": "now"}}})
+    allow(api, pod, "fill")
     api.wait(lambda: log_starts_with(b"", b"x", b"\n"), "the rotation")
-    api.patch("Pod", pod, {"metadata": {"annotations": {"finish": "now"}}})
+    allow(api, pod, "finish")

@@ -1,6 +1,7 @@
 """The archive's settings, and the records that it holds. The records are part of the stored format."""
 
 import re
+from datetime import datetime
 from enum import StrEnum
 
 from pydantic import Field, field_validator
@@ -56,6 +57,23 @@ class ArchivedLog(StatusModel):
     size: int = 0
     cause: str = ""
     """Why it is gone."""
+    piece_size: int = 0
+    """If the log was followed: the size of each of its pieces but the last. Any other log is one file."""
+    gaps: list[int] = Field(default_factory=list)
+    """If the log was followed: the number of lines before each of the first places where lines may be missing."""
+
+
+class LogProgress(StatusModel):
+    """How far a followed log is stored, so that any leader can continue it."""
+
+    log: ArchivedLog
+    lines: int = 0
+    timestamp: str = ""
+    """The kubelet's timestamp of the last line."""
+    offset: int = 0
+    """How many bytes have that timestamp. Lines can share one, and the last line may be incomplete."""
+    followed_until: datetime | None = None
+    """When the kubelet last ended an answer that was up to date, as it does at the container's end."""
 
 
 class ArchivedAttempt(StatusModel):

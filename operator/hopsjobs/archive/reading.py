@@ -1,6 +1,7 @@
 """Reads from the archive at a cost that depends on what is asked for, and not on how much is stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from io import BytesIO
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -29,24 +30,40 @@ def last_first(store: "Store", folder: str) -> Iterator[str]:
 
 
 def lines(store: "Store", path: str, size: int, tail: int | None = None) -> Iterator[bytes]:
-    """The lines of a file with their line ends, or only the last `tail` lines.
+    """The lines of a file with their line ends, or only the last `tail` lines."""
+    return _lines(partial(store.read, path), size, tail)
 
-    Each block is a request of its own, so that a slow reader such as a pager meets no timeout.
-    """
+
+def lines_of_pieces(
+    store: "Store", piece_path: Callable[[int], str], piece_size: int, size: int, tail: int | None = None
+) -> Iterator[bytes]:
+    """As `lines`, for a text of `size` bytes that is stored in numbered pieces of equal size."""
+
+    def read(start: int, end: int) -> bytes:
+        return b"".join(
+            store.read(piece_path(first // piece_size), max(start - first, 0), min(end - first, piece_size))
+            for first in range(start - start % piece_size, end, piece_size)
+        )
+
+    return _lines(read, size, tail)
+
+
+def _lines(read: Callable[[int, int], bytes], size: int, tail: int | None) -> Iterator[bytes]:
+    """Each block is a request of its own, so that a slow reader such as a pager meets no timeout."""
     rest = b""
-    for start in range(0 if tail is None else _start_of_tail(store, path, size, tail), size, _BLOCK_BYTES):
-        found = BytesIO(rest + store.read(path, start, min(start + _BLOCK_BYTES, size))).readlines()
+    for start in range(0 if tail is None else _start_of_tail(read, size, tail), size, _BLOCK_BYTES):
+        found = BytesIO(rest + read(start, min(start + _BLOCK_BYTES, size))).readlines()
         rest = b"" if found[-1].endswith(b"\n") or len(found[-1]) > _MAX_LINE_BYTES else found.pop()
         yield from found
     if rest:
         yield rest
 
 
-def _start_of_tail(store: "Store", path: str, size: int, count: int) -> int:
+def _start_of_tail(read: Callable[[int, int], bytes], size: int, count: int) -> int:
     # The last byte belongs to the last line, whether or not it is a line end.
     for end in range(size - 1, 0, -_BLOCK_BYTES):
         start = max(0, end - _BLOCK_BYTES)
-        block = store.read(path, start, end)
+        block = read(start, end)
         if (found := block.count(b"\n")) >= count:
             return start + len(block.rsplit(b"\n", count)[0]) + 1
         count -= found

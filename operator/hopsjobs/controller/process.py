@@ -33,8 +33,8 @@ _LEASE_TIMEOUTS_IN_A_DURATION = 4
 class Operator:
     """One replica: it keeps the caches current, competes for the Lease, and reconciles while it leads."""
 
-    def __init__(self, settings: Settings, connection: AsyncConnection, api: Api, lease_api: Api) -> None:
-        self._settings, self._connection, self._api = settings, connection, api
+    def __init__(self, settings: Settings, connection: AsyncConnection, api: Api, lease_api: Api, log_api: Api) -> None:
+        self._settings, self._connection, self._api, self._log_api = settings, connection, api, log_api
         self.caches = Caches(settings)
         self.leadership: Leadership | None = None
         # A pod runs one operator at a time, so one that was restarted there may take its own Lease back at once.
@@ -139,7 +139,7 @@ class Operator:
         gc.freeze()
         log.info("leading, for %s", ", ".join(self._settings.namespaces) or "all namespaces")
         while True:
-            self.leadership = Leadership(self._settings, self._api, self.caches, self.lease)
+            self.leadership = Leadership(self._settings, self._api, self.caches, self.lease, self._log_api)
             await self.leadership.serve()
             self.leadership = None
             # The term may have ended with writes under way, whose answers never reached the caches.
@@ -152,11 +152,17 @@ async def run_operator(settings: Settings) -> None:
     await connection.load()
     settings.lease.namespace = settings.lease.namespace or connection.namespace
     # The Lease has connections of its own, so that no burst of writes can delay a renewal.
-    async with connection.session(_CONNECTIONS) as session, connection.session(2) as lease_session:
+    async with (
+        connection.session(_CONNECTIONS) as session,
+        connection.session(2) as lease_session,
+        # A followed log holds its connection for hours. The archive limits how many there are.
+        connection.session(0) as log_session,
+    ):
         api = Api(session, connection.server, metrics.api_error)
         lease_timeout = settings.lease.duration_seconds / _LEASE_TIMEOUTS_IN_A_DURATION
         lease_api = Api(lease_session, connection.server, metrics.api_error, lease_timeout)
-        operator = Operator(settings, connection, api, lease_api)
+        log_api = Api(log_session, connection.server, metrics.api_error)
+        operator = Operator(settings, connection, api, lease_api, log_api)
         metrics.observe(operator.gauges)
         async with serve_probes(settings.port, operator.why_not_ready):
             await operator.run()

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
-from hopsjobs.api.archive import ArchivedAttempt
+from hopsjobs.api.archive import ArchivedAttempt, ArchivedLog
 from hopsjobs.api.base import Manifest
 from hopsjobs.api.kinds import CONFIG_MAPS, JOBS, NAMESPACES, PODS, REVISIONS, RUNS, Resource
 from hopsjobs.api.nesting import load_json
@@ -84,13 +84,19 @@ class Archive:
         with self._reading():
             return [ArchivedAttempt.model_validate_json(data) for data in self._get_all(attempt_paths)]
 
-    def log_lines(self, pod: str, path: str, tail: int | None) -> Iterator[str]:
+    def log_lines(self, pod: str, path: str, stored: ArchivedLog, tail: int | None) -> Iterator[str]:
         """The lines of a log of this pod. Raises NotFound."""
         self._authorize("get", PODS, pod, "log")
         with self._reading() as store:
-            if (size := store.size(path)) is None:
+            piece = partial(paths.log_piece, path)
+            # A bucket rule expires the first piece first.
+            if (size := store.size(piece(0) if stored.piece_size else path)) is None:
                 raise NotFound(f"the archive no longer has {path}")
-            yield from (line.decode(errors="replace") for line in reading.lines(store, path, size, tail))
+            if stored.piece_size:
+                lines = reading.lines_of_pieces(store, piece, stored.piece_size, stored.size, tail)
+            else:
+                lines = reading.lines(store, path, size, tail)
+            yield from (line.decode(errors="replace") for line in lines)
 
     def job_spec(self, run: RunPaths, revision: str) -> bytes | None:
         """The Job's spec as a run used it, as JSON."""

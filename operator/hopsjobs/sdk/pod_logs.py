@@ -150,6 +150,7 @@ def log_lines(
     client: Client, attempt: RunPod, container: str = names.MAIN, *, follow: bool = False, tail: int | None = None
 ) -> Iterator[str]:
     """One container's log from its kubelet or, if the kubelet cannot give it, from the archive."""
+    attempt = with_whole_logs(client, attempt)
     if attempt.archive:
         yield from _archived_lines(client, attempt, container, tail)
         return
@@ -164,6 +165,15 @@ def log_lines(
             yield from chain(first, lines)
             return
     yield from _archived_lines(client, copy, container, tail)
+
+
+def with_whole_logs(client: Client, attempt: RunPod) -> RunPod:
+    """The archived copy of a pod whose log the operator followed, since the kubelet has only its newest file."""
+    if attempt.archive or names.ARCHIVED_ANNOTATION not in attempt.pod["metadata"].get("annotations", {}):
+        return attempt
+    copy = _archived_copy(client, attempt)
+    # The kubelet may have come back since a log was given up.
+    return copy if copy and all(log.state is not LogState.GONE for log in copy.archived_logs.values()) else attempt
 
 
 def _run_paths(client: Client, attempt: RunPod) -> RunPaths:
@@ -185,10 +195,10 @@ def _archived_lines(client: Client, attempt: RunPod, container: str, tail: int |
     log = attempt.archived_logs.get(container)
     if log is None or attempt.archive is None:
         raise NotFound(f"it had no container {container!r}")
-    if log.state in (LogState.GONE, LogState.NEVER_STARTED):
+    if log.state in (LogState.GONE, LogState.NEVER_STARTED) and not log.size:
         raise NotFound(log_remark(log))
     path = _run_paths(client, attempt).log(attempt.node_id, attempt.instance, attempt.number, container)
-    lines = attempt.archive.log_lines(attempt.name, path, tail)
+    lines = attempt.archive.log_lines(attempt.name, path, log, tail)
     first = list(islice(lines, 1))  # A refusal comes before anything is shown.
     if remark := log_remark(log):
         yield f"({remark})\n"

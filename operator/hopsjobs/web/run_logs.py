@@ -12,7 +12,7 @@ from hopsjobs.core.terminal_text import plain_text
 from hopsjobs.sdk.client import Client
 from hopsjobs.sdk.connection import Query
 from hopsjobs.sdk.errors import RestAPIError
-from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, log_lines
+from hopsjobs.sdk.pod_logs import RunPod, attempt_lines, log_lines, with_whole_logs
 from hopsjobs.web.views.wording import duration
 
 LOG_LINES, LOG_LINE_LENGTH = 500, 2000
@@ -40,6 +40,7 @@ def log_tail(client: Client, attempt: RunPod, container: str) -> LogTail | None:
         return None
     if container not in started:
         container = attempt.log_container if attempt.has_started() else started[-1]
+    attempt = with_whole_logs(client, attempt)
     try:
         lines = list(attempt_lines(client, attempt, tail=LOG_LINES + 1, container=container))
     except RestAPIError as error:
@@ -54,6 +55,7 @@ def log_tail(client: Client, attempt: RunPod, container: str) -> LogTail | None:
 
 def whole_log_lines(client: Client, attempt: RunPod, container: str) -> Iterator[str]:
     """All that is left of a log. A refusal is raised before the first line."""
+    attempt = with_whole_logs(client, attempt)
     lines = map(plain_text, log_lines(client, attempt, container))
     first = next(lines, "")
     yield f"({remark})\n{first}" if (remark := _rotation_remark(client, attempt, container)) else first

@@ -21,9 +21,10 @@ from hopsjobs.controller.archive.backlog import Backlog, Item, NotYet
 from hopsjobs.controller.archive.folders import Folders
 from hopsjobs.controller.archive.logs import LogCopier
 from hopsjobs.controller.archive.records import archive_run
+from hopsjobs.controller.archive.running_logs import RunningLogs
 from hopsjobs.controller.context import Context
 from hopsjobs.controller.index import Index
-from hopsjobs.controller.kube.api_client import ApiError
+from hopsjobs.controller.kube.api_client import Api, ApiError
 from hopsjobs.controller.kube.lease import NotLeading
 from hopsjobs.controller.kube.work_queue import Key
 from hopsjobs.controller.kube.write_limiter import Priority
@@ -52,10 +53,11 @@ class _DeletedRun(NamedTuple):
 class Archiver:
     """The archive's part of one term as leader."""
 
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: Context, log_api: Api) -> None:
         self._ctx = ctx
         self._folders = Folders(ctx.api, Store(ctx.settings.archive.url, is_writer=True))
-        self._logs = LogCopier(ctx)
+        self._running_logs = RunningLogs(ctx, log_api, self._folder_of)
+        self._logs = LogCopier(ctx, self._running_logs)
         self._backlog = Backlog(self._copy, ctx.queue.spawn, self._done, self._wake_job)
         self._pods: dict[Item, bytes] = {}
         """A summary of each pod that waits, so that its attempt gets a record even if the pod is deleted meanwhile."""
@@ -90,7 +92,7 @@ class Archiver:
         def run_changed(old: RunRecord | None, new: RunRecord | None) -> None:
             index_run(old, new)
             if old and not old.deleted and (new is None or new.deleted):
-                self._keep_until_copied(new or old)
+                self.keep_until_copied(new or old)
             if old and (new is None or new.archived):
                 self._copied.pop(old.uid, None)
             self._consider(new and self._run(new.namespace, new.name, new.uid))
@@ -98,14 +100,14 @@ class Archiver:
         def pod_changed(old: PodRecord | None, new: PodRecord | None) -> None:
             index_pod(old, new)
             if new and new.is_ours:
-                self._logs.watch_start(new)
+                self._running_logs.watch(new)
             elif old and not (old.attempt.over and self._run(old.namespace, old.run, old.run_uid)):
                 self._logs.forget(old.uid)
 
         caches.runs.on_change, caches.pods.on_change = run_changed, pod_changed
         for pod in caches.pods:
             if pod.is_ours:
-                self._logs.watch_start(pod)
+                self._running_logs.watch(pod)
         self._ctx.queue.spawn(self._find_unfinished_work())
 
     def pod_released(self, pod: Manifest) -> None:
@@ -139,9 +141,14 @@ class Archiver:
         for run in (*(deleted.record for deleted in self._deleted), *ctx.caches.runs):
             self._consider(run)
 
-    def _keep_until_copied(self, run: RunRecord) -> None:
+    def is_keeping(self, run: RunRecord) -> bool:
+        """Whether a deleted run is still to be copied."""
+        return self._deleted.get(run.namespace, run.name, run.uid) is not None
+
+    def keep_until_copied(self, run: RunRecord, give_up_at: datetime | None = None) -> None:
+        """Asks for a copy of a deleted run, unless it is active or was copied before."""
         if run.packed and run.uid not in self._copied:
-            deleted = _DeletedRun(run, self._ctx.now() + DELETED_RUN_PATIENCE)
+            deleted = _DeletedRun(run, give_up_at or self._ctx.now() + DELETED_RUN_PATIENCE)
             self._deleted.set(run.namespace, run.name, run.uid, deleted)
             self._consider(run)
 
@@ -153,6 +160,10 @@ class Archiver:
             return deleted.record
         run = self._ctx.caches.runs.get(namespace, name)
         return run if run and run.uid == uid and not run.deleted else None
+
+    async def _folder_of(self, pod: PodRecord) -> Store | None:
+        run = self._run(pod.namespace, pod.run, pod.run_uid)
+        return await self._folders.of(run) if run else None
 
     def _is_due(self, run: RunRecord) -> bool:
         if not (self._has_listed and run.packed) or self._waiting_pods[run.uid]:
@@ -181,6 +192,8 @@ class Archiver:
     async def _copy_pod(self, store: Store, item: Item) -> bool:
         pod = orjson.loads(self._pods[item])
         record = await self._logs.archive(store, RunPaths(item.namespace, item.run, item.run_uid), pod)
+        if any(each.piece_size for each in record.logs.values()):
+            self._ctx.queue.spawn(self._mark_pod(item, pod["metadata"]["uid"]))
         if due := deletion_time(record, self._ctx.settings.archive):
             self._ctx.queue.spawn(self._delete_pod(item, pod["metadata"]["uid"], due))
         return True
@@ -210,6 +223,9 @@ class Archiver:
             if not self._waiting_pods[item.run_uid]:
                 del self._waiting_pods[item.run_uid]
         self._consider(self._run(item.namespace, item.run, item.run_uid))
+        tracker = self._ctx.relations.trackers.get(item.namespace, item.run, item.run_uid)
+        if tracker and tracker.deleted_run:
+            self._ctx.queue.add(Key(RUNS.kind, item.namespace, item.run))
 
     async def _mark(self, run: RunRecord) -> None:
         while self._run(run.namespace, run.name, run.uid):
@@ -222,6 +238,17 @@ class Archiver:
                 await asyncio.sleep(_RETRY_SECONDS)
             else:
                 self._wake_job(run.namespace, run.job)
+                return
+
+    async def _mark_pod(self, item: Item, uid: str) -> None:
+        """Tells clients that the archive may have more of this pod's log than its kubelet has."""
+        while self._run(item.namespace, item.run, item.run_uid):
+            try:
+                await self._ctx.writer.patch(PODS, item.namespace, item.pod, archived_mark(uid), Priority.BOOKKEEPING)
+            except (ApiError, NotLeading, Stale) as error:
+                log.warning("The pod %s/%s could not be marked as archived: %s", item.namespace, item.pod, error)
+                await asyncio.sleep(10 * _RETRY_SECONDS)
+            else:
                 return
 
     async def _delete_pod(self, item: Item, uid: str, due: datetime) -> None:

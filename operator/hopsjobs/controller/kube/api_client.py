@@ -21,6 +21,7 @@ STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _PAGE_SIZE = "500"
 _CHUNK_BYTES = 256 * 2**10
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=30)
+_FOLLOW_TIMEOUT = aiohttp.ClientTimeout(connect=30)
 
 
 class ApiError(Exception):
@@ -91,12 +92,11 @@ class Api:
         raise self._refusal(method, path, response, answer)
 
     async def stream(self, path: str, query: Mapping[str, str]) -> AsyncGenerator[bytes, None]:
-        """Yields an answer of any length in chunks. It may take any time, as long as it does not fall silent."""
+        """Yields an answer of any length in chunks. It may take any time, but only a followed log may fall silent."""
         self._check_not_held("GET", path)
+        timeout = _FOLLOW_TIMEOUT if "follow" in query else _STREAM_TIMEOUT
         try:
-            async with self._session.request(
-                "GET", self._server + path, params=query, timeout=_STREAM_TIMEOUT
-            ) as answer:
+            async with self._session.request("GET", self._server + path, params=query, timeout=timeout) as answer:
                 if answer.status >= 300:
                     raise self._refusal("GET", path, answer, await answer.read())
                 async for chunk in answer.content.iter_chunked(_CHUNK_BYTES):

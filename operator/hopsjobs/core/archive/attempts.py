@@ -79,7 +79,14 @@ def rotation_state(container_run: Manifest, first_line_at: datetime | None, seen
 
 def log_remark(log: ArchivedLog) -> str:
     """What a reader of this log must be told, or nothing if it is complete."""
-    return {
+    gaps = ""
+    if any(log.gaps) or (log.gaps and log.state is LogState.GONE):
+        places = ", ".join(f"after line {lines}" if lines else "at its start" for lines in log.gaps)
+        gaps = f"the kubelet rotated this log while it was not being read, so lines may be missing {places}"
+    if log.state is LogState.GONE and log.size:
+        ending = f"the log was gone before its last copy, so its end may be missing: {log.cause}"
+        return f"{gaps}; {ending}" if gaps else ending
+    return gaps or {
         LogState.ROTATED: "the kubelet had rotated this log, so its start is missing",
         LogState.MAYBE_ROTATED: "the start of this log is missing if the kubelet had rotated it",
         LogState.GONE: f"the log was gone before it could be archived: {log.cause}",

@@ -98,6 +98,16 @@ def _phase_and_task(node_id: str) -> tuple[str, str]:
     return phase, task
 
 
+def log_piece(log: str, number: int) -> str:
+    """One piece of a followed log, counted from 0. `log` is the path that the log would have as one file."""
+    return f"{log}.pieces/{number:08}"
+
+
+def log_progress(log: str) -> str:
+    """How far a followed log is stored, and the bytes that do not fill a piece yet."""
+    return f"{log}.progress"
+
+
 def task_and_instance(attempt_path: str) -> tuple[str, str]:
     """Reads the path of an attempt's record, so that a client can choose among attempts without reading them."""
     *_, task, instance, _ = attempt_path.split("/")

@@ -39,7 +39,7 @@ def unpacked_run(packed: bytes) -> Manifest:
 
 
 def archived_mark(uid: str) -> Manifest:
-    """The patch that says that a run is in the archive. A copy of the run has another UID, so it is not marked."""
+    """The patch that says that a run or a pod is in the archive. A copy has another UID, so it is not marked."""
     return {"metadata": {"uid": uid, "annotations": {names.ARCHIVED_ANNOTATION: uid}}}
 
 
