@@ -325,4 +325,4 @@ def test_outputs_over_the_limit_are_refused_without_reading_them_all(sim):
     (triggered,) = sim.wait_for_runs(1, job="down")
     assert "over the limit of 1 MiB" in sim.wait_for_state(triggered, "INITIALIZATION_FAILED")["status"]["message"]
     assert state(sim.get("OnDemandRun", "u")) == "FINISHED"
-    assert sum(map(request("GET", "ConfigMap"), sim.requests)) <= 8
+    assert sum(map(request("GET", "ConfigMap"), (each for each in sim.requests if each.namespace == "test"))) <= 8

@@ -127,6 +127,15 @@ def test_values_reach_the_operator_and_a_change_of_them_restarts_it(default):
     assert after["spec"]["containers"][0]["image"] == "hopsjobs:20260601"
 
 
+def test_the_operator_may_save_deleted_runs_in_its_own_namespace_and_the_uninstall_hook_may_release_runs():
+    roles = of_kind(objects_of(template(namespaces=["data"])), "Role")
+    rules = {(role["metadata"]["namespace"], role["metadata"]["name"]): role["rules"] for role in roles}
+    verbs = ["get", "list", "create", "patch", "delete"]
+    assert rules["ops", "hopsjobs-deleted-runs"] == [{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]
+    hook = {rule["resources"][0]: rule["verbs"] for rule in rules["data", "ops:hopsjobs-uninstall"]}
+    assert hook == dict.fromkeys(["pods", "ondemandruns"], ["get", "list", "patch"])
+
+
 def test_the_dashboards_account_may_only_get_the_operators_lease():
     objects = objects_of(template(web={"enabled": True}))
     account = {"kind": "ServiceAccount", "name": "hopsjobs-web", "namespace": "ops"}
