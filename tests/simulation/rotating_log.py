@@ -14,6 +14,7 @@ class RotatingLog:
         self.followers = 0
         self.unread = 0  # The lines written, less those sent to followers.
         self.is_stalled = False  # Followers get nothing.
+        self.seconds_for_a_chunk = 0  # A chunk has up to 200 lines.
         self.misses_rotation = False  # The next follower never learns of a newer file.
         self._sim, self._pod = sim, pod
         self._file, self._lines, self._drops, self._is_running = [], 0, 0, True
@@ -66,6 +67,7 @@ class RotatingLog:
                     sent += len(lines)
                     self.unread -= len(lines)
                     yield b"".join(stamp + line for stamp, line in lines)
+                    await asyncio.sleep(self.seconds_for_a_chunk)
                 elif file is not self._file and not is_stuck:
                     file, sent = self._file, 0
                 elif self._is_running:

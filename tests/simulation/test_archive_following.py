@@ -125,6 +125,17 @@ def test_a_file_that_a_slow_follower_skips_is_reported(sim, folder, log, seconds
     assert main_log(folder)["state"] == "MaybeRotated"
 
 
+@pytest.mark.parametrize("seconds_until_the_rotation", [9, 20])
+def test_a_burst_that_is_read_slowly_and_then_rotated_is_complete(sim, folder, log, seconds_until_the_rotation):
+    log.seconds_for_a_chunk = 0.5
+    log.write(4800)
+    sim.run_for(seconds_until_the_rotation)
+    log.rotate()
+    sim.run_for(20)
+    log.grow(3)
+    assert_whole(sim, folder, log)
+
+
 def test_a_follower_that_misses_a_rotation_is_replaced(sim, folder, log):
     log.misses_rotation = True
     log.drop_connections()
@@ -143,6 +154,15 @@ def test_a_rotation_before_the_following_began_is_reported(sim, folder):
     log.grow(45)
     assert archived_lines(sim, log)[1:] == log.text.splitlines()[1:]
     assert main_log(folder)["state"] == "Rotated"
+
+
+@pytest.mark.parametrize(("silent_seconds", "state"), [(4, "Complete"), (40, "MaybeRotated")])
+def test_a_flood_after_a_silent_start_is_complete_only_if_no_file_fits_before_it(sim, folder, silent_seconds, state):
+    log = start_talking(sim)
+    sim.run_for(silent_seconds)
+    log.write(1100)
+    log.grow(45)
+    assert_whole(sim, folder, log, state)
 
 
 def test_what_was_followed_of_a_deleted_pod_is_kept(sim, folder, log):

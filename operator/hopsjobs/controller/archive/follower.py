@@ -6,7 +6,7 @@ While the store fails, nothing more is read. The lines then wait at the kubelet,
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import datetime, timedelta
 
 from hopsjobs.archive.errors import StoreError
@@ -51,6 +51,7 @@ class Follower:
             while not cursor.is_broken and (chunk := await self._next_chunk(chunks, cursor)):
                 self._pieces.append(cursor.take(chunk, self._now()))
                 await self._save_if_due()
+                await self._look_if_needed(cursor, is_silent=False)
                 await asyncio.sleep(_GATHER_SECONDS if len(chunk) < _SMALL_CHUNK_BYTES else 0)
         if cursor.is_current:
             self._pieces.progress.followed_until = self._now()
@@ -61,15 +62,22 @@ class Follower:
         reading = asyncio.ensure_future(anext(chunks, b""))
         try:
             while not (await asyncio.wait([reading], timeout=_SILENCE_SECONDS))[0]:
-                if cursor.has_lines and not cursor.sees_rotations:
-                    cursor.check_file(await self._source.first_line_time())
-                    if cursor.is_broken:
-                        return b""
+                await self._look_if_needed(cursor, is_silent=True)
+                if cursor.is_broken:
+                    return b""
                 await self._save_if_due()
             return reading.result()
         finally:
             reading.cancel()
             await asyncio.gather(reading, return_exceptions=True)
+
+    async def _look_if_needed(self, cursor: LogCursor, *, is_silent: bool) -> None:
+        if cursor.needs_look(is_silent=is_silent):
+            asked_at, first_line_at = self._now(), None
+            # A failed look proves nothing, and is no reason to give up an answer that may hold a rotated file.
+            with suppress(ApiError):
+                first_line_at = await self._source.first_line_time()
+            cursor.note_look(first_line_at, asked_at, is_silent=is_silent)
 
     async def _save_if_due(self) -> None:
         if self._pieces.has_full_piece or self._now() - self._saved_at >= _SAVE_EVERY:

@@ -94,7 +94,8 @@ class RunningLogs:
     async def _watch(self, pod: PodRecord, started_at: datetime, watched: WatchedLog) -> None:
         source = LogSource(self._api, pod.namespace, pod.name, names.MAIN)
         size = await self._find_first_line(pod, source, started_at, watched.start)
-        await self._wait_until_at_risk(pod, source, size)
+        looks = await self._wait_until_at_risk(pod, source, size)
+        watched.start.grew_at_once = looks is not None and looks <= 1
         while self._is_running(pod):
             if self._make_room(pod.namespace):
                 task = asyncio.create_task(self._follow(pod, source, started_at, watched))
@@ -115,7 +116,10 @@ class RunningLogs:
                 if not self._is_running(pod):
                     return 0
                 try:
+                    asked_at = self._ctx.now()
                     seen.first_line_at, size = await source.measure(LOOK_BYTES)
+                    if not size:
+                        seen.empty_at = asked_at
                     seen.seen_from_the_start |= self._ctx.now() - started_at < _SEEN_IN_TIME
                 except ApiError:
                     seen.seen_from_the_start = False
@@ -124,21 +128,23 @@ class RunningLogs:
             pause = min(2 * pause, _LONGEST_LOOK_PAUSE_SECONDS)
             await asyncio.sleep(pause)
 
-    async def _wait_until_at_risk(self, pod: PodRecord, source: LogSource, size: int) -> None:
-        growth, pause, looked_at = size, _FIRST_GROWTH_PAUSE_SECONDS, self._ctx.now()
-        while self._is_running(pod) and not is_at_risk(size, growth):
+    async def _wait_until_at_risk(self, pod: PodRecord, source: LogSource, size: int) -> int | None:
+        """Returns how many more looks that took, or None if the pod ended first."""
+        growth, looks, pause, looked_at = size, 0, _FIRST_GROWTH_PAUSE_SECONDS, self._ctx.now()
+        while not is_at_risk(size, growth):
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_GROWTH_PAUSE_SECONDS)
             async with self._namespace_turns[pod.namespace], self._growth_looks:
                 if not self._is_running(pod):
-                    return
+                    return None
                 now = self._ctx.now()
                 seconds = max(1, math.ceil((now - looked_at).total_seconds()))
                 with suppress(ApiError, TimeoutError):
                     async with asyncio.timeout(_GROWTH_LOOK_TIMEOUT_SECONDS):
                         _, growth = await source.measure(LOOK_BYTES, sinceSeconds=str(seconds))
-                    size, looked_at = size + growth, now
+                    size, looks, looked_at = size + growth, looks + 1, now
                 await asyncio.sleep(_GROWTH_LOOK_SECONDS)
+        return looks
 
     def _make_room(self, namespace: str) -> bool:
         followed = {uid: slot.namespace for uid, slot in self._slots.items()}

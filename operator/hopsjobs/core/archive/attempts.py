@@ -26,6 +26,10 @@ class LogStart:
 
     seen_from_the_start: bool = False
     first_line_at: datetime | None = None
+    empty_at: datetime | None = None
+    """The last look that found no line."""
+    grew_at_once: bool = False
+    """Whether the log grew so fast from its first known line that a whole file may have come before."""
 
 
 def pod_summary(pod: Manifest) -> Manifest:
@@ -74,7 +78,10 @@ def rotation_state(container_run: Manifest, first_line_at: datetime | None, seen
         return LogState.ROTATED
     started = pod_time(container_run.get("startedAt"))
     starts_at_once = started and first_line_at and first_line_at - started <= _AT_THE_START
-    return LogState.COMPLETE if starts_at_once or (seen and seen.seen_from_the_start) else LogState.MAYBE_ROTATED
+    was_seen = seen is not None and seen.seen_from_the_start
+    if was_seen and seen and seen.grew_at_once:
+        was_seen = bool(seen.empty_at and first_line_at and first_line_at - seen.empty_at <= _AT_THE_START)
+    return LogState.COMPLETE if starts_at_once or was_seen else LogState.MAYBE_ROTATED
 
 
 def log_remark(log: ArchivedLog) -> str:
