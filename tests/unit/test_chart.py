@@ -133,7 +133,7 @@ def test_the_operator_may_save_deleted_runs_in_its_own_namespace_and_the_uninsta
     verbs = ["get", "list", "create", "patch", "delete"]
     assert rules["ops", "hopsjobs-deleted-runs"] == [{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]
     hook = {rule["resources"][0]: rule["verbs"] for rule in rules["data", "ops:hopsjobs-uninstall"]}
-    assert hook == dict.fromkeys(["pods", "ondemandruns"], ["get", "list", "patch"])
+    assert hook == {plural: ["get", "list", "patch"] for plural in ("pods", "ondemandruns")}
 
 
 def test_the_dashboards_account_may_only_get_the_operators_lease():
