@@ -3,6 +3,7 @@
 import pytest
 
 from hopsjobs.core.archive import following
+from hopsjobs.web.run_logs import LOG_LINES, log_tail, whole_log_lines
 from tests.simulation.archive import is_log_request, main_log, start, until_archived, until_pruned
 from tests.simulation.kubelet import FOREVER, Script
 from tests.simulation.rotating_log import RotatingLog
@@ -51,7 +52,7 @@ def test_a_log_is_whole_across_rotations(sim, folder, log, seconds_after_the_las
     assert sum("follow" in request.query for request in sim.requests) <= 2
 
 
-def test_the_archived_log_is_read_while_the_ended_pod_still_exists(sim, folder):
+def test_the_archived_log_is_read_while_the_ended_pod_still_exists(sim, project):
     log = start_talking(sim, manifest=job("etl"))
     log.write(1100)
     log.grow(6)
@@ -61,6 +62,11 @@ def test_the_archived_log_is_read_while_the_ended_pod_still_exists(sim, folder):
     until_archived(sim)
     assert sim.pods()
     assert hops("logs r").out.splitlines() == log.text.splitlines()
+    client = project.get_execution("r").client
+    (attempt,) = project.get_execution("r").attempts()
+    assert "".join(whole_log_lines(client, attempt, "main")).splitlines() == log.text.splitlines()
+    tail = log_tail(client, attempt, "main")
+    assert (tail.text.splitlines(), tail.remark) == (log.text.splitlines()[-LOG_LINES:], "")
 
 
 def test_a_log_that_begins_to_grow_after_a_quiet_hour_is_whole(sim, folder):
@@ -163,6 +169,16 @@ def test_a_flood_after_a_silent_start_is_complete_only_if_no_file_fits_before_it
     log.write(1100)
     log.grow(45)
     assert_whole(sim, folder, log, state)
+
+
+def test_a_damaged_progress_file_does_not_keep_a_run_from_being_archived(sim, folder, log):
+    log.rotate()
+    log.grow(3)
+    sim.kill()
+    next(folder.glob("**/main.log.progress")).write_text("damaged")
+    sim.start()
+    assert archived_lines(sim, log)[1:] == log.text.splitlines()[1500:]
+    assert main_log(folder)["state"] == "MaybeRotated"
 
 
 def test_what_was_followed_of_a_deleted_pod_is_kept(sim, folder, log):

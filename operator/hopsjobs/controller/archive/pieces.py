@@ -19,8 +19,11 @@ class PiecedLog:
 
     def __init__(self, store: Store, path: str, stored: bytes | None) -> None:
         header, _, rest = (stored or b"").partition(b"\n")
-        empty = LogProgress(log=ArchivedLog(state=LogState.COMPLETE, piece_size=_PIECE_BYTES))
-        self.progress = LogProgress.model_validate_json(header) if stored else empty
+        try:
+            self.progress = LogProgress.model_validate_json(header)
+        except ValueError:  # If the progress is missing or damaged, the log starts with what the kubelet has.
+            self.progress = LogProgress(log=ArchivedLog(state=LogState.COMPLETE, piece_size=_PIECE_BYTES))
+            rest = b""
         self._store, self._path, self._rest = store, path, bytearray(rest)
         self._saved = self.progress.model_copy(deep=True)
 

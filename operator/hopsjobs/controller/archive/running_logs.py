@@ -104,6 +104,9 @@ class RunningLogs:
                     await asyncio.wait([task])
                 finally:
                     self._stop_following(pod.uid)
+                if not task.cancelled() and (error := task.exception()):
+                    log.error("The log of %s/%s is no longer followed", pod.namespace, pod.name, exc_info=error)
+                    return
             await asyncio.sleep(_SLOT_PAUSE_SECONDS)
 
     async def _find_first_line(self, pod: PodRecord, source: LogSource, started_at: datetime, seen: LogStart) -> int:
