@@ -13,7 +13,7 @@ import traceback
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.scenario import ALL_SIDES, BARE, DEFAULT, SIDES, all_scenarios
+from benchmarks.scenario import ALL_SIDES, BARE, DEFAULT, FLOOR, SIDES, all_scenarios
 from benchmarks.testbed import Testbed
 from benchmarks.trial import Trial
 
@@ -25,7 +25,7 @@ def main():
     parser.add_argument("--list", action="store_true", help="name the scenarios and stop")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
-        "--sides", nargs="+", choices=ALL_SIDES, default=(*SIDES, BARE), help="default: all but airflow"
+        "--sides", nargs="+", choices=ALL_SIDES, default=(*SIDES, FLOOR, BARE), help="default: all but airflow"
     )
     parser.add_argument("--size", type=int, help="instead of each scenario's own size")
     parser.add_argument("--tiny", action="store_true", help="sizes that only show that a scenario works")

@@ -19,8 +19,8 @@ from enum import Enum, auto
 from benchmarks import scenarios
 
 OURS, TUNED, DEFAULT = SIDES = ("hopsjobs", "tuned", "default")
-BARE, AIRFLOW = "bare", "airflow"
-ALL_SIDES = (*SIDES, BARE, AIRFLOW)
+FLOOR, BARE, AIRFLOW = "floor", "bare", "airflow"
+ALL_SIDES = (*SIDES, FLOOR, BARE, AIRFLOW)
 
 
 class Node(Enum):

@@ -11,7 +11,7 @@ from functools import cached_property
 import psutil
 
 from benchmarks.node import DetailedNode
-from benchmarks.scenario import DEFAULT, OURS, Node
+from benchmarks.scenario import DEFAULT, FLOOR, OURS, Node
 from benchmarks.sides import Batch, Hopsjobs
 from benchmarks.testbed import cpu_seconds
 from tests.support import objects
@@ -41,7 +41,7 @@ class Trial(ExitStack):
 
     @cached_property
     def side(self):
-        return Hopsjobs() if self.side_name == OURS else Batch(self.pod_defaults)
+        return Hopsjobs() if self.side_name in (OURS, FLOOR) else Batch(self.pod_defaults)
 
     @cached_property
     def api(self):
@@ -49,7 +49,7 @@ class Trial(ExitStack):
         if self._node_kind is not Node.REAL:
             self.testbed.tune_controllers(self.side_name != DEFAULT)
         api = cluster.api.create_namespace(self.name)
-        if self.side_name == OURS:
+        if self.side_name in (OURS, FLOOR):
             lease = {"name": "hopsjobs", "namespace": self.name}
             config = {"namespaces": [self.name], "lease": lease, "podDefaults": self.pod_defaults}
             self.operator = Operator(api, cluster.operator_kubeconfig, self.folder, config)
@@ -79,7 +79,7 @@ class Trial(ExitStack):
         )
 
     def stop_operator(self):
-        """For good, where only a client is timed."""
+        """For good, where only a client or a script is timed."""
         self.api.actors.remove(self.operator)
         self.operator.stop()
         self.operator = None

@@ -2,22 +2,36 @@
 
 import time
 
-from benchmarks.scenario import OURS, SIDES, TUNED, Node, Target, scenario
+from benchmarks.floor import Floor
+from benchmarks.scenario import FLOOR, OURS, SIDES, TUNED, Node, Target, scenario
 from benchmarks.trial import p99, sleep_until
 
 TO_POD = "p99 from fire to pod, s"
 TO_FINAL = "until every status is final, s"
 WRITES = "API writes for a run"
 CPU = "controller CPU for a run, ms"
+SERVER_CPU = "API server and etcd CPU for a run, ms"
 TARGETS = [Target(TO_POD, ahead=2.5), Target(TO_FINAL, ahead=2)]
 
 
-@scenario("burst-200", size=200, tiny=4, sides=SIDES, node=Node.DETAILED, targets=TARGETS)
-@scenario("burst-1000", size=1000, tiny=8, sides=(OURS, TUNED), node=Node.DETAILED, targets=TARGETS, litters=True)
+@scenario("burst-200", size=200, tiny=4, sides=(*SIDES, FLOOR), node=Node.DETAILED, targets=TARGETS)
+@scenario(
+    "burst-1000", size=1000, tiny=8, sides=(OURS, TUNED, FLOOR), node=Node.DETAILED, targets=TARGETS, litters=True
+)
 def burst(trial):
     """Schedules due at once, each with a Job of its own; pods exit as soon as they run."""
+    if trial.side_name == FLOOR:
+        return burst_at_the_floor(trial)
     figures, _ = fire_once(trial, pod_seconds=0)
     return figures
+
+
+def burst_at_the_floor(trial):
+    floor = Floor(trial, scheduled=True)
+    meter, fire = trial.meter(), time.time()
+    floor.start(runs=trial.size, pods=trial.size)
+    figures = {TO_POD: p99(floor.pods.times) - fire, TO_FINAL: floor.finish() - fire}
+    return figures | {SERVER_CPU: 1000 * meter.cpu_seconds("API server and etcd") / trial.size}
 
 
 @scenario("writes", size=5, tiny=2, sides=(OURS, TUNED), node=Node.DETAILED)
@@ -54,5 +68,5 @@ def fire_once(trial, pod_seconds):
         TO_FINAL: finished - fire,
         WRITES: counts.total() / count,
         CPU: 1000 * meter.cpu_seconds() / count,
-        "API server and etcd CPU for a run, ms": 1000 * meter.cpu_seconds("API server and etcd") / count,
+        SERVER_CPU: 1000 * meter.cpu_seconds("API server and etcd") / count,
     } | shares, counts

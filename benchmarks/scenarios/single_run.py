@@ -3,7 +3,8 @@
 import time
 from statistics import median
 
-from benchmarks.scenario import OURS, SIDES, TUNED, Node, Target, scenario
+from benchmarks.floor import Floor
+from benchmarks.scenario import FLOOR, OURS, SIDES, TUNED, Node, Target, scenario
 from hopsjobs.core.run.submission import job_generation_note, run_manifest
 from tests.support.pod_status import has_ended
 
@@ -20,9 +21,12 @@ def fanout_scenario(size, ahead, **fields):
     return scenario(f"fanout-{size}", size=size, node=Node.DETAILED, targets=targets, **fields)
 
 
-@scenario("latency", size=11, tiny=2, sides=SIDES, node=Node.DETAILED, targets=LATENCY_TARGETS)
+@scenario("latency", size=11, tiny=2, sides=(*SIDES, FLOOR), node=Node.DETAILED, targets=LATENCY_TARGETS)
 def latency(trial):
     """The median of single runs, one after another, whose pod runs for half a second."""
+    if trial.side_name == FLOOR:
+        _, *to_pod = Floor(trial, pod_seconds=POD_SECONDS).times_to_pod(trial.size + 1)
+        return {TO_POD: 1000 * median(to_pod)}
     return time_single_runs(trial, "single", trial.size)
 
 
@@ -59,11 +63,14 @@ def sdk_run(job):
     return run_manifest(name, name, job["metadata"]["uid"], {}, annotations=job_generation_note(name, job))
 
 
-@fanout_scenario(200, ahead=1.1, tiny=4, sides=SIDES)
-@fanout_scenario(2000, ahead=1.0, tiny=8, sides=(OURS, TUNED), litters=True)
+@fanout_scenario(200, ahead=1.1, tiny=4, sides=(*SIDES, FLOOR))
+@fanout_scenario(2000, ahead=1.0, tiny=8, sides=(OURS, TUNED, FLOOR), litters=True)
 def fanout(trial):
     """One run of many instances, beside an Indexed Job; pods exit as soon as they run."""
     side, count = trial.side, trial.size
+    if trial.side_name == FLOOR:
+        floor, submitted = Floor(trial), time.time()
+        return {ALL_PODS: floor.start(runs=1, pods=count) - submitted, ALL_FINAL: floor.finish() - submitted}
     trial.create_all(side.compiled_jobs("wide", count))
     trial.run_pods()
     pods, finals = trial.sightings("Pod"), trial.sightings(side.run_kind, side.has_succeeded)

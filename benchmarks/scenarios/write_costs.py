@@ -3,26 +3,20 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.floor import copy_of, real_run_and_pod
 from benchmarks.scenario import Node, scenario
 from benchmarks.sides import Batch
 from hopsjobs.controller.kube.api_client import STRATEGIC_PATCH
 from hopsjobs.controller.kube.writer import CLEAR_MANAGED_FIELDS
 from hopsjobs.controller.run.steps import RELEASE
-from tests.support import objects
 from tests.support.client import Client
-from tests.support.hours import hourly
 
 
 @scenario("write-costs", size=100, tiny=2, node=Node.DETAILED)
 def write_costs(trial):
     """CPU of the API server and etcd for each request: copies of a real scheduled run's, with no operator at work."""
     api, node, count = trial.api, trial.node, trial.size
-    api.apply(objects.job("j"), hourly(0, 1, catchup=True))
-    pod = api.wait(api.pods, "a pod")[0]
-    node.succeed(node.start(pod))
-    run = api.wait_for_state(objects.label(pod, "run"), "FINISHED")
-    trial.settle(seconds=3)
-    trial.stop_operator()
+    run, pod = real_run_and_pod(trial, scheduled=True)
     # As in a burst, where the operator, the node and the benchmark watch.
     for kind in ("Pod", "Pod", "Pod", "OnDemandRun", "OnDemandRun"):
         trial.sightings(kind)
@@ -43,7 +37,6 @@ def write_costs(trial):
     def release(made):
         return api.send("PATCH", api.path("Pod", made), RELEASE, content_type=STRATEGIC_PATCH)
 
-    pod |= {"apiVersion": "v1", "kind": "Pod"}
     runs = cost("create a run", api.create, [copy_of(run, number) for number in range(count)])
     cost("read its Job", lambda _: api.get("Job", "j"), runs)
     pods = cost("create its pod", api.create, [copy_of(pod, number) for number in range(count)])
@@ -62,9 +55,3 @@ def write_costs(trial):
     pods = cost("create a pod without our variables", api.create, [copy_of(bare, count + n) for n in range(count)])
     cost("the node's five writes to that, with managedFields", lambda made: node.succeed(node.start(made)), pods)
     return figures
-
-
-def copy_of(model, number):
-    kept = ("labels", "annotations", "ownerReferences", "finalizers")
-    metadata = {key: model["metadata"][key] for key in kept if key in model["metadata"]} | {"name": f"copy-{number}"}
-    return {key: model[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": metadata}
