@@ -10,6 +10,7 @@ import pytest
 from hopsjobs.api.kinds import RUNS
 from hopsjobs.controller.kube.catch_up import catch_up
 from hopsjobs.controller.kube.store import Store
+from hopsjobs.controller.kube.watches import _WatchStream
 from tests.simulation.clock import VirtualLoop, virtual_time
 
 LISTING_SECONDS = 25
@@ -70,7 +71,7 @@ class Standby:
     def finish(self, work):
         task = self.loop.create_task(work)
         self.loop.advance(10 * LISTING_SECONDS, task.done)
-        task.result()
+        return task.result()
 
     def take_over(self):
         """Returns how it caught up, having checked that it did."""
@@ -140,6 +141,23 @@ def test_an_event_that_was_lost_when_the_watches_ended_is_replayed(standby):
     standby.store.note_received(None, standby.server.write("doomed", delete=True))
     standby.store.forget_received()
     assert standby.take_over() == "proof"
+
+
+def test_the_echo_of_a_write_reaches_kopf_as_a_bookmark_and_news_and_deletions_whole(standby):
+    server, store = standby.server, standby.store
+    echo, news, deletion = server.write("kept"), server.write("doomed"), server.write("kept", delete=True)
+    store.put(echo["object"])
+    store.put(server.write("kept")["object"])
+
+    async def chunks(_):
+        yield b"".join(orjson.dumps(event) + b"\n" for event in (echo, news, deletion))
+
+    async def read():
+        stream = _WatchStream(SimpleNamespace(iter_chunked=chunks), store, None)
+        return [orjson.loads(line) async for line in stream.iter_chunked(1024)]
+
+    assert standby.finish(read()) == [bookmark(version_of(echo["object"])), news, deletion]
+    assert store.complete_through(None) == version_of(echo["object"])
 
 
 def test_the_answer_to_a_write_does_not_vouch_for_earlier_changes(standby):

@@ -83,6 +83,14 @@ class Store(Generic[RecordT]):
         if int(metadata["resourceVersion"]) > current:
             self._keep(body)
 
+    def is_known(self, event: Manifest) -> bool:
+        """Whether a watch event brings a version of an object that is cached already, or an earlier one."""
+        if event["type"] not in ("ADDED", "MODIFIED"):
+            return False
+        metadata = event["object"]["metadata"]
+        cached = self.get(metadata["namespace"], metadata["name"])
+        return cached is not None and cached.version >= int(metadata["resourceVersion"])
+
     def note_received(self, scope: str | None, event: Manifest) -> None:
         """Call it for each event of the watch in order, and `apply_event` later, in any order."""
         if event["type"] == "ERROR":

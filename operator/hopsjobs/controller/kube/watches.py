@@ -71,13 +71,21 @@ class _WatchStream:
             async for chunk in self._content.iter_chunked(size):
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
                 for line in lines:
-                    event = await without_deep_values(line)
-                    self._store.note_received(self._scope, orjson.loads(event))
-                    yield event + b"\n"
+                    yield self._for_kopf(await without_deep_values(line)) + b"\n"
         except (aiohttp.ClientError, TimeoutError):
             self._alive_until[self._scope] = -math.inf
             raise
         self._alive_until[self._scope] = time.monotonic() + _RECONNECT_SECONDS
+
+    def _for_kopf(self, line: bytes) -> bytes:
+        """About half of all events repeat the answer to one of our writes. kopf needs only their version, to resume."""
+        event = orjson.loads(line)
+        if self._store.is_known(event):
+            version = event["object"]["metadata"]["resourceVersion"]
+            event = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": version}}}
+            line = orjson.dumps(event)
+        self._store.note_received(self._scope, event)
+        return line
 
 
 async def keep_watching(connection: AsyncConnection, api: Api, caches: Caches, on_started: Callable[[], None]) -> None:
