@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.simulation.alertmanager import URL
-from tests.simulation.kubelet import Script
+from tests.simulation.kubelet import FOREVER, Script
 from tests.support.objects import job, run, schedule, task
 
 pytestmark = pytest.mark.slow
@@ -59,3 +59,27 @@ def test_a_run_tells_of_every_task_although_they_are_more_than_its_status_holds(
     for address in ("a@example.com", "b@example.com"):
         assert events_told(alert for alert in sim.alertmanager.alerts if alert["labels"]["email"] == address) == 120
     assert most_stored(sim, "OnDemandRun") <= LIMIT
+
+
+def test_a_run_that_outgrows_etcd_still_tells_of_its_earlier_events(sim):
+    sim.start(alertmanagerUrl=URL)
+    sim.alertmanager.status = 503
+    sim.node.auto(FOREVER)
+    tasks = [task(f"t{n}", emailNotifications={"onStart": ["a@example.com"]}) for n in range(20)]
+    sim.apply(job("etl", tasks=tasks, alerts=[{"status": "failed", "receiver": "team"}]), run("r", "etl"))
+    sim.wait_for("OnDemandRun", "r", lambda found: len(found["status"]["notices"]) == 20)
+
+    def is_too_large(sent):
+        status = sent.body["status"] if (sent.method, sent.kind) == ("PUT", "OnDemandRun") else {}
+        return "tasks" in status or len(status.get("notices", ())) > 5
+
+    sim.refuse(is_too_large, 500, "etcdserver: request is too large")
+    sim.patch("OnDemandRun", "r", {"spec": {"suspend": True}})
+    assert sim.wait_for_state("r", "FRAMEWORK_FAILURE")["status"]["reason"] == "StatusTooLarge"
+    sim.crash()
+    sim.alertmanager.status = 200
+    sim.run_for(60)
+
+    alerts = sim.alertmanager.alerts
+    assert events_told(alert for alert in alerts if alert["labels"].get("email") == "a@example.com") == 20
+    assert events_told(alert for alert in alerts if alert["labels"].get("receiver") == "team") == 1

@@ -25,13 +25,23 @@ def bounded(notices: Sequence[Notice]) -> list[Notice]:
     """At most `MAX_NOTICES` notices that tell of the same events. Those given must be in order, oldest first."""
     if len(notices) <= MAX_NOTICES:
         return list(notices)
+    return _folded(notices, _AFTER_FOLDING)
+
+
+def fewest(notices: Sequence[Notice]) -> list[Notice]:
+    """One notice for each route, for a status that has no room for more. Those given must be oldest first."""
+    return _folded(notices, 0)
+
+
+def _folded(notices: Sequence[Notice], wanted: int) -> list[Notice]:
+    """Folds the oldest notices until `wanted` entries are left, or one for each route."""
     route_of: Callable[[Notice], _Route] = _route
     if len(set(map(_route, notices))) > _MAX_ROUTES:
         # A Job has few alerts, but each of its tasks may have addresses of its own.
         route_of = _route_without_addresses
     groups: dict[_Route, list[Notice]] = {}
     taken = 0
-    while taken < len(notices) and len(groups) + len(notices) - taken > _AFTER_FOLDING:
+    while taken < len(notices) and len(groups) + len(notices) - taken > wanted:
         groups.setdefault(route_of(notices[taken]), []).append(notices[taken])
         taken += 1
     summaries = sorted(map(_summary, groups.values()), key=lambda notice: notice.at)

@@ -31,6 +31,7 @@ from hopsjobs.controller.run.start import start
 from hopsjobs.controller.run.steps import look_up_missing, release_attempts, take_steps
 from hopsjobs.controller.run.tracker import LoadedDefinition, PlanKey
 from hopsjobs.controller.run.workspaces import save_snapshot
+from hopsjobs.core.alert_overflow import fewest
 from hopsjobs.core.records import JobRecord, RunRecord, wants_snapshot
 from hopsjobs.core.run.child_runs import attempt_name
 from hopsjobs.core.run.definition import Definition, define
@@ -262,7 +263,7 @@ class _RunPass:
         if tracker.failure:
             if not plan.status.ended:
                 return Next(plan.wake)
-            plan.status, self.notices = shrunk(plan.status), []
+            plan.status, self.notices = shrunk(plan.status), fewest(self.notices)
         return await self._store(plan)
 
     async def _store(self, plan: RunPlan) -> Next:

@@ -226,5 +226,5 @@ def _triggered(
 
 def shrunk(status: RunStatus) -> RunStatus:
     """The smallest final status that says what happened, for a run whose whole status does not fit in Kubernetes."""
-    left_out: dict[str, object] = {"tasks": [], "notices": [], "parameters": None}
+    left_out: dict[str, object] = {"tasks": [], "parameters": None}
     return status.model_copy(update=left_out)
