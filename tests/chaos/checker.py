@@ -352,7 +352,8 @@ def _needed(tasks):
 def _may_be_spent(task, pods):
     """Whether the instance's attempts, read as badly as they can be, used up its retries."""
     outcomes = Counter(map(outcome, pods))
-    charged = outcomes["failed"] + max(0, outcomes["disrupted"] + outcomes["unclear"] - task.get("maxDisruptions", 0))
+    failures = outcomes["failed"] + outcomes["failed or drained"]
+    charged = failures + max(0, outcomes["disrupted"] + outcomes["unclear"] - task.get("maxDisruptions", 0))
     return not outcomes["succeeded"] and charged > task.get("maxRetries", 0)
 
 

@@ -56,7 +56,11 @@ def was_drained_alive(pod):
 
 
 def outcome(pod):
-    """`succeeded`, `failed`, `disrupted`, or `unclear` where the stored pod cannot tell success from disruption."""
+    """`succeeded`, `failed`, `disrupted`, or `unclear` where the stored pod cannot tell success from disruption.
+
+    It is `failed or drained` if a drain followed a failure in the same second. An operator that saw the failure first
+    charges it, and one that saw both at once counts a disruption.
+    """
     version = pod.first(has_pod_ended)
     ending = version and main_state(version).get("terminated")
     if not ending:
@@ -67,5 +71,7 @@ def outcome(pod):
     # Kubernetes keeps these times to the second.
     drained = pod.first(drained_at)
     if drained and drained_at(drained) <= ending["finishedAt"]:
-        return "disrupted" if has_failed else "unclear"
+        if not has_failed:
+            return "unclear"
+        return "failed or drained" if has_pod_ended(drained) else "disrupted"
     return "failed" if has_failed else "succeeded"

@@ -138,6 +138,25 @@ def test_a_success_may_be_doubted_only_if_the_pod_was_drained_in_the_same_second
     assert story.broken_rules() == rules
 
 
+@pytest.mark.parametrize(
+    ("drained_first", "retried", "rules"),
+    [(False, False, set()), (False, True, set()), (True, False, {"a result was lost"}), (True, True, set())],
+)
+def test_a_failure_may_be_charged_or_not_if_a_drain_follows_in_the_same_second(story, drained_first, retried, rules):
+    story.write(job("j", maxDisruptions=1))
+    owner = story.run()
+    pod, drain = story.pod(owner), {"type": "DisruptionTarget", "lastTransitionTime": FIRST}
+    if drained_first:
+        story.exit(story.write(pod, conditions=[drain]), 1)
+    else:
+        story.write(story.exit(pod, 1), conditions=[drain])
+    story.delete(pod)
+    if retried:
+        story.exit(story.pod(owner, attempt=2))
+    story.write(owner, state="FINISHED" if retried else "FAILED")
+    assert story.broken_rules() == rules
+
+
 def test_two_pods_for_an_attempt_a_kept_finalizer_and_a_changed_result_are_found(story):
     story.write(job("j", maxRetries=1))
     owner = story.run()
