@@ -92,7 +92,10 @@ class Faults(ObjectFaults):
         leader.kill()
         time.sleep(3)
         self._delete_ended_pods()
-        return self._replicas.leader(other_than=leader)
+        # While the standby is still listing, the killed replica may start again and win the Lease.
+        self._replicas.leader()
+        self._replicas.wait_until_ready(next(each for each in self._replicas.operators if each is not leader))
+        return True
 
     def leader_stopped(self):
         leader = self._replicas.leader()
