@@ -94,7 +94,7 @@ class Faults(ObjectFaults):
         self._delete_ended_pods()
         # While the standby is still listing, the killed replica may start again and win the Lease.
         self._replicas.leader()
-        self._replicas.wait_until_ready(next(each for each in self._replicas.operators if each is not leader))
+        self._replicas.wait_until_ready(self._replicas.other_than(leader))
         return True
 
     def leader_stopped(self):
@@ -114,7 +114,7 @@ class Faults(ObjectFaults):
 
     def standby_killed(self):
         leader = self._replicas.leader()
-        next(each for each in self._replicas.operators if each is not leader).kill()
+        self._replicas.other_than(leader).kill()
         return True
 
     def api_server_killed(self):

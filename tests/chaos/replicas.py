@@ -23,6 +23,9 @@ class Replicas:
 
         return self._api.wait(find, "a leader", timeout=180)
 
+    def other_than(self, operator):
+        return next(each for each in self.operators if each is not operator)
+
     def wait_until_ready(self, operator):
         """Fails if the replica is stuck, which would go unnoticed for as long as the other one leads."""
         self._api.wait(lambda: self.revive() or operator.is_ready(), "the standby to be ready", timeout=180)
